@@ -1,0 +1,123 @@
+package codec
+
+import (
+	"fmt"
+
+	"apigenie/internal/value"
+	"apigenie/internal/wire"
+)
+
+// Codecs is how a region writes and reads keys and values.
+type Codecs struct {
+	Key, Value Codec
+}
+
+// Default reads keys as text and detects the format of values.
+var Default = Codecs{Key: Text, Value: Detect}
+
+// Decoded is a key or value after decoding. If Err is set, Value is the bytes as text or hex.
+type Decoded struct {
+	Value  any
+	Format string
+	Err    error
+}
+
+// Record is a message that decodes its key and value once, when they are first looked at.
+// It is not safe for concurrent use.
+type Record struct {
+	*wire.Message
+	codecs     Codecs
+	key, value Decoded
+}
+
+// Record wraps a message.
+func (c Codecs) Record(m *wire.Message) *Record { return &Record{Message: m, codecs: c} }
+
+// DecodedKey is the key as a value.
+func (r *Record) DecodedKey() Decoded { return r.key.once(r.codecs.Key, r.Key, "key") }
+
+// DecodedValue is the payload as a value.
+func (r *Record) DecodedValue() Decoded { return r.value.once(r.codecs.Value, r.Value, "value") }
+
+func (d *Decoded) once(codec Codec, data []byte, what string) Decoded {
+	switch {
+	case d.Format != "":
+	case data == nil:
+		d.Format = FormatTombstone
+	default:
+		var err error
+		if d.Value, d.Format, err = codec.Decode(data); err != nil {
+			d.Value, d.Format, _ = Text.Decode(data)
+			d.Err = fmt.Errorf("its %s cannot be decoded: %w", what, err)
+		}
+	}
+	return *d
+}
+
+// HeaderValues maps each header's name to its last value.
+func (r *Record) HeaderValues() *value.Object {
+	headers := &value.Object{}
+	for _, h := range r.Headers {
+		headers.Set(h.Name, value.OfBytes(h.Value))
+	}
+	return headers
+}
+
+// Object is the record as assertions, templates and reports see it.
+func (r *Record) Object() *value.Object {
+	var offset, timestamp any
+	if r.Offset != wire.Unset {
+		offset = value.Int(r.Offset)
+	}
+	if !r.Time.IsZero() {
+		timestamp = value.Int(r.Time.UnixMilli())
+	}
+	payload := r.DecodedValue()
+	return value.NewObject("topic", r.Topic, "partition", value.Int(r.Partition), "offset", offset, "timestamp", timestamp,
+		"key", r.DecodedKey().Value, "headers", r.HeaderValues(), "value", payload.Value, "format", payload.Format)
+}
+
+// Where names the record's place, as topic[partition]@offset.
+func (r *Record) Where() string {
+	switch {
+	case r.Partition == wire.Unset:
+		return r.Topic
+	case r.Offset == wire.Unset:
+		return fmt.Sprintf("%s[%d]", r.Topic, r.Partition)
+	default:
+		return fmt.Sprintf("%s[%d]@%d", r.Topic, r.Partition, r.Offset)
+	}
+}
+
+// Objects is the array of the records' objects.
+func Objects(records []*Record) []any {
+	objects := make([]any, len(records))
+	for i, r := range records {
+		objects[i] = r.Object()
+	}
+	return objects
+}
+
+// Values is the array of the records' payloads.
+func Values(records []*Record) []any {
+	values := make([]any, len(records))
+	for i, r := range records {
+		values[i] = r.DecodedValue().Value
+	}
+	return values
+}
+
+// String writes the record on one line, its value last.
+func (r *Record) String() string {
+	text := r.Where()
+	if r.Key != nil {
+		text += " key " + value.JSON(r.DecodedKey().Value)
+	}
+	if len(r.Headers) > 0 {
+		text += " headers " + value.JSON(r.HeaderValues())
+	}
+	if r.Value == nil {
+		return text + " tombstone"
+	}
+	return text + " value " + value.JSON(r.DecodedValue().Value)
+}

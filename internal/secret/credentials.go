@@ -1,0 +1,91 @@
+package secret
+
+import "strings"
+
+// credentials finds the labelled values in text (name: value, name=value, "name": "value", name == value) and the
+// passwords of URLs.
+func credentials(text string) []stretch {
+	var found []stretch
+	for i := 0; i < len(text); i++ {
+		if text[i] != ':' && text[i] != '=' {
+			continue
+		}
+		if strings.HasPrefix(text[i:], "://") {
+			found = append(found, userInfo(text, i+len("://"))...)
+			continue
+		}
+		labelEnd := len(strings.TrimRight(text[:i], " \t\"'\\]!"))
+		labelStart := len(strings.TrimRightFunc(text[:labelEnd], isLabelRune))
+		if labelStart == labelEnd {
+			continue
+		}
+		label, before := text[labelStart:labelEnd], strings.TrimRight(text[:labelStart], " \t@#/")
+		// A header or a variable has its line to itself, and its value may hold spaces. A form's does not.
+		ownLine := (before == "" || strings.HasSuffix(before, "\n")) && (text[i] == ':' || labelEnd < i || strings.HasSuffix(text[:labelStart], "@"))
+		c := valueAfter(text, i, ownLine)
+		c.certain, c.login = IsName(label), isLogin(label) || strings.HasSuffix(text[:labelStart], "@")
+		if c.start < c.end {
+			found = append(found, c)
+		}
+		if c.certain {
+			i = max(i, c.end-1)
+		}
+	}
+	return found
+}
+
+func isLabelRune(r rune) bool {
+	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
+}
+
+func isLogin(name string) bool {
+	return strings.EqualFold(name, "username") || strings.EqualFold(name, "user")
+}
+
+// valueAfter finds the value that follows the separator at text[at].
+func valueAfter(text string, at int, ownLine bool) stretch {
+	start := len(text) - len(strings.TrimLeft(strings.TrimLeft(text[at:], ":="), " \t"))
+	rest := text[start:]
+	for _, quote := range []string{`"`, `'`, `\"`} {
+		if !strings.HasPrefix(rest, quote) {
+			continue
+		}
+		end := start + len(quote)
+		for end < len(text) && text[end] != '\n' && !strings.HasPrefix(text[end:], quote) {
+			if text[end] == '\\' {
+				end++
+			}
+			end++
+		}
+		return stretch{start: start + len(quote), end: min(end, len(text))}
+	}
+	stops := " \t\n&,;\"}]"
+	if ownLine {
+		stops = "\n"
+	} else if strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "[") {
+		return stretch{}
+	}
+	// The bound keeps a long run of separators, such as a=b=c=…, from taking quadratic time.
+	rest = rest[:min(len(rest), 8192)]
+	if end := strings.IndexAny(rest, stops); end >= 0 {
+		rest = rest[:end]
+	}
+	if rest = strings.TrimSpace(rest); rest == "true" || rest == "false" || rest == "null" {
+		return stretch{}
+	}
+	return stretch{start: start, end: start + len(rest)}
+}
+
+// userInfo finds the user and password of the URL whose authority begins at text[start].
+func userInfo(text string, start int) []stretch {
+	authority := text[start:]
+	if end := strings.IndexAny(authority, "/ \t\n\""); end >= 0 {
+		authority = authority[:end]
+	}
+	at := strings.LastIndexByte(authority, '@')
+	colon := strings.IndexByte(authority[:max(at, 0)], ':')
+	if colon < 0 {
+		return nil
+	}
+	return []stretch{{start: start, end: start + colon, login: true}, {start: start + colon + 1, end: start + at, certain: true}}
+}

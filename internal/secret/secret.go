@@ -1,0 +1,148 @@
+// Package secret knows which texts must not be shown, and masks them.
+package secret
+
+import (
+	"encoding/base64"
+	"encoding/hex"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+	"unicode"
+
+	"apigenie/internal/value"
+)
+
+// Redacted stands in a secret's place.
+const Redacted = "[redacted]"
+
+// prefixLength is the length of the shortest text that is searched for wherever it stands.
+const prefixLength = 5
+
+// Set is the secrets seen so far. The zero value is ready, and it is safe for concurrent use.
+type Set struct {
+	mu sync.RWMutex
+	// known holds each secret, and whether the user declared it one.
+	known map[string]bool
+	// forms holds the distinctive secrets and their encodings, by their first bytes.
+	forms map[string][]string
+}
+
+// Add registers a secret. One that could be an ordinary word or number is masked only where it stands as a credential.
+func (s *Set) Add(secret string) { s.add(secret, false) }
+
+// Declare registers what the user called a secret. However short, it is also masked wherever it is a whole value.
+func (s *Set) Declare(secret string) { s.add(secret, true) }
+
+func (s *Set) add(secret string, declared bool) {
+	if secret = strings.TrimSpace(secret); secret == "" {
+		return
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.known == nil {
+		s.known, s.forms = map[string]bool{}, map[string][]string{}
+	}
+	wasDeclared, seen := s.known[secret]
+	s.known[secret] = declared || wasDeclared
+	if seen {
+		return
+	}
+	for _, form := range forms(secret) {
+		if len(form) >= prefixLength && !slices.Contains(s.forms[form[:prefixLength]], form) {
+			s.forms[form[:prefixLength]] = append(s.forms[form[:prefixLength]], form)
+		}
+	}
+}
+
+// forms lists the spellings of a secret that are distinctive enough to be masked anywhere.
+func forms(secret string) []string {
+	if ordinary(secret) {
+		return []string{base64.StdEncoding.EncodeToString([]byte(secret))}
+	}
+	quoted, query := strconv.Quote(secret), url.QueryEscape(secret)
+	list := []string{
+		secret, value.Escape(secret), value.Escape(value.Escape(secret)), quoted[1 : len(quoted)-1],
+		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret), hex.EncodeToString([]byte(secret)),
+	}
+	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
+		list = append(list, encoding.EncodeToString([]byte(secret)))
+		// Inside a longer Base64 text, the characters depend on where the secret starts within a group of three bytes.
+		for skip := range 3 {
+			groups := secret[skip:]
+			if core := encoding.EncodeToString([]byte(groups[:len(groups)/3*3])); len(core) >= 8 {
+				list = append(list, core)
+			}
+		}
+	}
+	return list
+}
+
+func ordinary(secret string) bool {
+	only := func(class func(rune) bool) bool { return strings.TrimFunc(secret, class) == "" }
+	return len(secret) < prefixLength || len(secret) <= 8 && (only(unicode.IsLetter) || only(unicode.IsDigit))
+}
+
+var nameEndings = []string{
+	"password", "passwd", "passphrase", "pwd", "secret", "token", "jwt", "apikey", "privatekey", "secretkey",
+	"accesskey", "subscriptionkey", "authorization", "cookie", "credential", "credentials",
+}
+
+// IsName reports whether a header, field or variable of this name holds a secret.
+func IsName(name string) bool {
+	letters := strings.Map(func(r rune) rune {
+		if unicode.IsLetter(r) {
+			return unicode.ToLower(r)
+		}
+		return -1
+	}, name)
+	return slices.ContainsFunc(nameEndings, func(ending string) bool { return strings.HasSuffix(letters, ending) })
+}
+
+// Learn registers text if its name says that it is a secret, along with the credentials inside it.
+func (s *Set) Learn(name, text string) {
+	if !IsName(name) {
+		return
+	}
+	switch strings.ToLower(name) {
+	case "authorization", "proxy-authorization":
+		scheme, credential, _ := strings.Cut(text, " ")
+		s.Add(credential)
+		if decoded, err := base64.StdEncoding.DecodeString(credential); err == nil && strings.EqualFold(scheme, "Basic") {
+			_, password, _ := strings.Cut(string(decoded), ":")
+			s.Add(password)
+		}
+	case "set-cookie":
+		text, _, _ = strings.Cut(text, ";")
+		fallthrough
+	case "cookie":
+		for cookie := range strings.SplitSeq(text, ";") {
+			_, content, _ := strings.Cut(cookie, "=")
+			s.Add(content)
+		}
+	}
+	s.Add(text)
+}
+
+// LearnValue registers the fields of v that are named as secrets. Name is what v itself is called, if anything.
+func (s *Set) LearnValue(name string, v any) {
+	value.Walk(v, name, func(key string, scalar any) {
+		if text, ok := scalar.(string); ok {
+			s.Learn(key, text)
+			s.LearnText(text)
+		}
+	})
+}
+
+// LearnText registers the credentials that stand in free text, such as a URL or a form.
+func (s *Set) LearnText(text string) {
+	for _, c := range credentials(text) {
+		if found := text[c.start:c.end]; c.certain && !strings.Contains(found, "{{") {
+			s.Add(found)
+			if decoded, err := url.QueryUnescape(found); err == nil {
+				s.Add(decoded)
+			}
+		}
+	}
+}
