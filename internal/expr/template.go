@@ -1,0 +1,239 @@
+package expr
+
+import (
+	"net/url"
+	"slices"
+	"strings"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/value"
+	"apigenie/parser"
+)
+
+// Syntax is the kind of text that a template writes. It decides how data is escaped.
+type Syntax int
+
+// The syntaxes.
+const (
+	Plain Syntax = iota
+	JSON
+	URL
+	Form
+)
+
+// Template is compiled text with placeholders. Workers may share it; each brings its own scope.
+type Template struct {
+	Span   diag.Span
+	syntax Syntax
+	pieces []piece
+	// whole is whether the text is a whole JSON document, so that a placeholder outside a string stands for one value.
+	whole bool
+}
+
+type piece struct {
+	span    diag.Span
+	literal string
+	term    term // nil for literal text
+}
+
+// term is what stands between {{ and }}.
+type term interface {
+	eval(s *Scope) ([]segment, error)
+}
+
+// origin tells how far a value is trusted to be part of the text around it.
+type origin int
+
+const (
+	authored origin = iota // written in a request or environment file, and inserted as it is
+	supplied               // given from outside, and escaped
+	received               // taken from a response or record: escaped, and never more than one JSON value
+)
+
+type segment struct {
+	value  any
+	origin origin
+}
+
+// Compile compiles the spans, joined by separator. On a mistake it returns what it could compile.
+func Compile(syntax Syntax, separator string, spans ...diag.Span) (*Template, diag.List) {
+	t := &Template{syntax: syntax}
+	var findings diag.List
+	for i, span := range spans {
+		if i == 0 {
+			t.Span = span
+		} else {
+			t.addLiteral(separator)
+		}
+		pieces, mistake := parser.Template(span)
+		if mistake != nil {
+			findings.Add(mistake)
+		}
+		for _, p := range pieces {
+			if p.Expression.IsZero() {
+				t.addLiteral(p.Literal)
+			} else if compiled, mistake := compileTerm(p.Expression); mistake != nil {
+				findings.Add(mistake.At(p.Span))
+			} else {
+				t.pieces = append(t.pieces, piece{span: p.Span, term: compiled})
+			}
+		}
+	}
+	t.joinLiterals()
+	t.whole = syntax == JSON && t.isJSONDocument()
+	return t, findings
+}
+
+// Constant is a template that writes text as it is.
+func Constant(text string, span diag.Span) *Template {
+	return &Template{Span: span, pieces: []piece{{literal: text}}}
+}
+
+func (t *Template) addLiteral(text string) {
+	if text != "" {
+		t.pieces = append(t.pieces, piece{literal: text})
+	}
+}
+
+func (t *Template) joinLiterals() {
+	joined := t.pieces[:0]
+	for i := 0; i < len(t.pieces); {
+		p := t.pieces[i]
+		if i++; p.term == nil && i < len(t.pieces) && t.pieces[i].term == nil {
+			var text strings.Builder
+			for text.WriteString(p.literal); i < len(t.pieces) && t.pieces[i].term == nil; i++ {
+				text.WriteString(t.pieces[i].literal)
+			}
+			p.literal = text.String()
+		}
+		joined = append(joined, p)
+	}
+	t.pieces = joined
+}
+
+// isJSONDocument tries the text with a number in place of each placeholder.
+func (t *Template) isJSONDocument() bool {
+	if _, constant := t.Literal(); constant || t.pieces[0].term != nil {
+		return false
+	}
+	var skeleton []byte
+	for _, p := range t.pieces {
+		if skeleton = append(skeleton, p.literal...); p.term != nil {
+			skeleton = append(skeleton, '1')
+		}
+	}
+	return value.IsJSON(skeleton)
+}
+
+// Literal is the template's text, if it has no placeholders.
+func (t *Template) Literal() (string, bool) {
+	if len(t.pieces) == 0 {
+		return "", true
+	}
+	return t.pieces[0].literal, len(t.pieces) == 1 && t.pieces[0].term == nil
+}
+
+func (t *Template) segments(s *Scope) ([]segment, error) {
+	all := make([]segment, 0, len(t.pieces))
+	for _, p := range t.pieces {
+		if p.term == nil {
+			all = append(all, segment{value: p.literal})
+			continue
+		}
+		segments, err := p.term.eval(s)
+		if err != nil {
+			return nil, diag.From(err, "variable.invalid").At(p.span)
+		}
+		all = append(all, segments...)
+	}
+	return all, nil
+}
+
+// Text renders the template.
+func (t *Template) Text(s *Scope) (string, error) {
+	if text, ok := t.Literal(); ok {
+		return text, nil
+	}
+	segments, err := t.segments(s)
+	if err != nil {
+		return "", err
+	}
+	data, err := t.write(segments)
+	return string(data), err
+}
+
+// Bytes renders the template as a key, header or part. Exact means that the template is a single placeholder for
+// null or for bytes, which no format should encode again.
+func (t *Template) Bytes(s *Scope) (data []byte, exact bool, err error) {
+	if text, ok := t.Literal(); ok {
+		return []byte(text), false, nil
+	}
+	segments, err := t.segments(s)
+	if err != nil {
+		return nil, false, err
+	}
+	if len(segments) == 1 {
+		if r, ok := t.pieces[0].term.(*Reference); ok && r.isRecordValue(s) {
+			return s.record.Value, true, nil
+		}
+		switch v := segments[0].value.(type) {
+		case nil:
+			return nil, true, nil
+		case value.Binary:
+			return []byte(v), true, nil
+		}
+	}
+	data, err = t.write(segments)
+	return data, false, err
+}
+
+func (t *Template) write(segments []segment) ([]byte, error) {
+	out := make([]byte, 0, 64)
+	var inString, escaped bool
+	inQuery := t.syntax == Form
+	for _, seg := range segments {
+		text := value.Text(seg.value)
+		if seg.origin == authored {
+			if raw, ok := seg.value.(value.Binary); ok {
+				text = string(raw)
+			} else if seg.value == nil && t.syntax != JSON {
+				return nil, diag.Errorf("variable.invalid", "{{$null}} must be the whole of a key, header or part").At(t.Span)
+			}
+			for i := 0; t.syntax == JSON && i < len(text); i++ {
+				inString = inString != (text[i] == '"' && !escaped)
+				escaped = inString && !escaped && text[i] == '\\'
+			}
+			inQuery = inQuery || t.syntax == URL && strings.Contains(text, "?")
+		} else {
+			switch {
+			case inString:
+				text = value.Escape(text)
+			case inQuery:
+				text = strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
+			case seg.origin == received && t.whole && !value.IsJSON([]byte(text)):
+				text = value.JSON(text)
+			}
+		}
+		out = append(out, text...)
+	}
+	return out, nil
+}
+
+// References lists the variables and responses that the template names.
+func (t *Template) References() []*Reference {
+	var references []*Reference
+	for _, p := range t.pieces {
+		if r, ok := p.term.(*Reference); ok {
+			references = append(references, r)
+		}
+	}
+	return references
+}
+
+// IsDynamic reports whether the template itself holds a {{$function}}.
+func (t *Template) IsDynamic() bool {
+	return slices.ContainsFunc(t.pieces, func(p piece) bool {
+		_, ok := p.term.(dynamic)
+		return ok
+	})
+}
