@@ -1,0 +1,123 @@
+// Package kafka is the Kafka transport. It uses sarama's Broker calls directly: the high-level consumer adds a fixed
+// delay to every subscription, and the client's retries hide the cause of a failure for seconds.
+package kafka
+
+import (
+	"crypto/tls"
+	"net"
+	"strconv"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/IBM/sarama"
+	"github.com/rcrowley/go-metrics"
+
+	"apigenie/internal/diag"
+)
+
+// The SASL mechanisms.
+const (
+	Plain       = "PLAIN"
+	ScramSHA256 = "SCRAM-SHA-256"
+	ScramSHA512 = "SCRAM-SHA-512"
+)
+
+// Address is where a cluster is first reached.
+type Address struct {
+	Bootstrap []string // host:port
+	Secure    bool
+}
+
+// ParseAddress reads kafka://host[:9092], kafkas://host[:9093] or host:port. Commas separate several servers.
+func ParseAddress(text string) (Address, error) {
+	invalid := func(format string, args ...any) (Address, error) {
+		return Address{}, diag.Errorf("url.invalid", format, args...).WithHint("for example: kafka://localhost:9092, or kafkas://a:9093,b:9093 for TLS")
+	}
+	var address Address
+	for server := range strings.SplitSeq(text, ",") {
+		server = strings.TrimSuffix(strings.TrimSpace(server), "/")
+		if scheme, rest, ok := strings.Cut(server, "://"); ok {
+			secure := strings.EqualFold(scheme, "kafkas")
+			if !secure && !strings.EqualFold(scheme, "kafka") {
+				return invalid("%s:// is not a Kafka scheme", scheme)
+			}
+			if len(address.Bootstrap) > 0 && secure != address.Secure {
+				return invalid("the servers mix kafka:// and kafkas://")
+			}
+			address.Secure, server = secure, rest
+		}
+		if strings.Contains(server, "@") {
+			return invalid("credentials go in the username and password headers, not in the address")
+		}
+		if strings.ContainsAny(server, "/?# \t") {
+			return invalid("a Kafka address is only host:port; the topic goes in a header")
+		}
+		if !strings.Contains(server, ":") || strings.HasSuffix(server, "]") {
+			server += map[bool]string{false: ":9092", true: ":9093"}[address.Secure]
+		}
+		host, port, err := net.SplitHostPort(server)
+		if number, _ := strconv.ParseUint(port, 10, 64); err != nil || host == "" || number == 0 || number > 65535 {
+			return invalid("%q is not host:port", server)
+		}
+		address.Bootstrap = append(address.Bootstrap, server)
+	}
+	return address, nil
+}
+
+// CheckTopic refuses a name that no broker would accept.
+func CheckTopic(name string) error {
+	const allowed = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-"
+	if name == "" || name == "." || name == ".." || len(name) > 249 || strings.Trim(name, allowed) != "" {
+		return diag.Errorf("topic.invalid", "%q is not a topic's name", name).WithHint("Kafka allows up to 249 letters, digits, dots, _ and -")
+	}
+	return nil
+}
+
+// Credentials are a SASL identity. The zero value is none.
+type Credentials struct {
+	Mechanism, Username, Password string
+}
+
+// Config is how to reach one cluster.
+type Config struct {
+	Address
+	Credentials
+	// TLS applies to a secure address; nil verifies against the system's roots.
+	TLS *tls.Config
+	// ConnectTimeout bounds making one connection, with its handshakes.
+	ConnectTimeout time.Duration
+}
+
+// sarama has only process-wide switches for these.
+var configureSarama = sync.OnceFunc(func() {
+	metrics.UseNilMetrics = true
+	sarama.MaxDecompressedBatchSize = 256 << 20
+})
+
+// The newest versions of each request that Kafka 2.8 has. sarama lowers them to what an older broker offers.
+const (
+	metadataVersion = 10
+	offsetsVersion  = 4
+	produceVersion  = 8
+	fetchVersion    = 11
+)
+
+func (c Credentials) saramaConfig(conn net.Conn) *sarama.Config {
+	config := sarama.NewConfig()
+	config.ClientID, config.Version = "apigenie", sarama.V2_8_0_0
+	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{conn}
+	// Contexts set the deadlines, by closing the socket.
+	config.Net.ReadTimeout, config.Net.WriteTimeout = 24*time.Hour, 24*time.Hour
+	if c.Mechanism != "" {
+		sasl := &config.Net.SASL
+		sasl.Enable, sasl.Version, sasl.Mechanism = true, sarama.SASLHandshakeV1, sarama.SASLMechanism(c.Mechanism)
+		sasl.User, sasl.Password = c.Username, c.Password
+	}
+	return config
+}
+
+// dialed hands sarama a socket that we keep, so that closing it cancels whatever sarama is waiting for.
+type dialed struct{ conn net.Conn }
+
+func (d dialed) Dial(string, string) (net.Conn, error) { return d.conn, nil }

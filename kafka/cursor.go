@@ -1,0 +1,80 @@
+package kafka
+
+import (
+	"math"
+	"slices"
+	"time"
+
+	"apigenie/internal/wire"
+)
+
+// cursor is a reader's place in one partition.
+type cursor struct {
+	topic, log string
+	partition  int32
+	leader     string // "" while it is in doubt
+
+	start, next int64
+	end         int64 // where a sealed reader stops
+	// As of the last answer: what may be read, and what was written. An open transaction keeps them apart.
+	readable, written int64
+
+	queue     []*wire.Message // fetched, and not yet merged
+	polling   bool
+	polled    bool          // the broker has let us read here
+	wait      time.Duration // of the next poll
+	fetchSize int32         // set once a batch did not fit
+}
+
+func (c *cursor) unfinished() bool { return !c.polled || c.next < c.end }
+
+// behind reports whether the partition may hold an earlier record that has not been fetched.
+func (c *cursor) behind() bool {
+	return len(c.queue) == 0 && c.leader != "" && (!c.polled || c.next < min(c.readable, c.end))
+}
+
+func (c *cursor) status() wire.PartitionStatus {
+	s := wire.PartitionStatus{Partition: c.partition, Start: c.start, Next: min(c.next, c.end), End: c.end}
+	if c.end == math.MaxInt64 {
+		s.End = max(c.written, c.next)
+	}
+	if len(c.queue) > 0 {
+		s.Next = c.queue[0].Offset
+	}
+	s.Blocked = c.polled && c.readable < c.written && c.readable <= s.Next && s.Next < s.End
+	return s
+}
+
+// merge takes the queued messages in order of time, as far as no partition could still give an earlier one.
+// So the first N records of a backlog are the same on every run, however the answers were cut.
+func merge(cursors []*cursor) []*wire.Message {
+	var ready []*cursor
+	for _, c := range cursors {
+		if c.behind() {
+			return nil
+		}
+		if len(c.queue) > 0 {
+			ready = append(ready, c)
+		}
+	}
+	var merged []*wire.Message
+	for len(ready) > 1 {
+		earliest := 0
+		for i, c := range ready {
+			if c.queue[0].Time.Before(ready[earliest].queue[0].Time) {
+				earliest = i
+			}
+		}
+		c := ready[earliest]
+		if merged, c.queue = append(merged, c.queue[0]), c.queue[1:]; len(c.queue) == 0 {
+			if c.queue = nil; c.behind() {
+				return merged
+			}
+			ready = slices.Delete(ready, earliest, earliest+1)
+		}
+	}
+	if len(ready) == 1 {
+		merged, ready[0].queue = append(merged, ready[0].queue...), nil
+	}
+	return merged
+}
