@@ -1,0 +1,205 @@
+package asyncapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"apigenie/asyncapi/internal/schema"
+	"apigenie/asyncapi/internal/tree"
+	"apigenie/internal/diag"
+)
+
+// Channel is one of a document's channels.
+type Channel struct {
+	ID      string
+	Address string // "" if it is unknown
+	Topic   string // the Kafka binding's topic, else Address
+	// Partitions is the Kafka binding's count, or 0.
+	Partitions int
+	Compacted  bool
+	Span       diag.Span
+
+	doc      *Document
+	node     *tree.Node
+	binding  *tree.Node
+	fault    *diag.Finding
+	messages []*Message
+	uses     map[Action][]Use
+	// byID is whether the id may stand for the topic, because the author left the address out.
+	byID     bool
+	offKafka bool // its servers are all of other protocols
+	// template is compiled when a topic is first looked for among the templates.
+	template func() *template
+}
+
+// Use is one way in which a message travels: in an operation, or as its reply.
+// On a channel that no operation uses, Operation is nil.
+type Use struct {
+	Operation *Operation
+	Channel   *Channel
+	Message   *Message
+	IsReply   bool
+}
+
+func (d *Document) newChannel(entry *tree.Node) *Channel {
+	before := len(d.faults)
+	n := d.get(entry)
+	c := &Channel{ID: entry.Key, Address: entry.Key, Span: entry.Span(), doc: d, node: n, uses: map[Action][]Use{}}
+	if d.v3 {
+		c.Address, c.byID = n.Get("address").Text(), n.Get("address") == nil
+		for _, message := range d.get(n, "messages").Members() {
+			c.messages = append(c.messages, d.message(message, c.ID))
+		}
+	}
+	c.binding = d.get(n, "bindings", "kafka")
+	c.Topic = cmp.Or(c.binding.Get("topic").Text(), c.Address)
+	if written := c.binding.Get("partitions"); !written.IsNull() {
+		if c.Partitions, _ = strconv.Atoi(written.Text()); c.Partitions <= 0 {
+			c.Partitions = 0
+			d.faults.Add(diag.Errorf("spec.invalid", "partitions must be a whole number above 0").At(written.Span()))
+		}
+	}
+	for _, settings := range []string{"topicConfiguration", "configs"} {
+		for _, policy := range d.get(c.binding, settings, "cleanup.policy").List() {
+			c.Compacted = c.Compacted || strings.Contains(policy.Text(), "compact")
+		}
+	}
+	c.fault = d.faultSince(before)
+	c.offKafka = !d.onKafka(n.Get("servers").List())
+	c.template = sync.OnceValue(c.compileTemplate)
+	d.channels[entry] = c
+	if d.channels[n] == nil {
+		d.channels[n] = c
+	}
+	return c
+}
+
+func (d *Document) onKafka(servers []*tree.Node) bool {
+	if len(servers) == 0 {
+		servers = d.get(d.root, "servers").Members()
+	}
+	return len(servers) == 0 || slices.ContainsFunc(servers, func(server *tree.Node) bool {
+		if name := server.Text(); name != "" {
+			server = d.get(d.root, "servers", name)
+		}
+		return strings.HasPrefix(strings.ToLower(d.get(server, "protocol").Text()), "kafka")
+	})
+}
+
+// Uses lists what may travel on the channel when the application takes this action, and whether it ever does.
+func (c *Channel) Uses(action Action) ([]Use, bool) {
+	if len(c.uses) > 0 {
+		uses, ok := c.uses[action]
+		return uses, ok
+	}
+	uses := make([]Use, len(c.messages))
+	for i, message := range c.messages {
+		uses[i] = Use{Channel: c, Message: message}
+	}
+	return uses, len(uses) > 0
+}
+
+// name is the channel's topic or template, or its id where that may stand in.
+func (c *Channel) name() string {
+	if c.Topic == "" && c.byID {
+		return c.ID
+	}
+	return c.Topic
+}
+
+func (c *Channel) isTemplate() bool { return strings.Contains(c.name(), "{") }
+
+// FixedTopic is the channel's topic, if it has just one.
+func (c *Channel) FixedTopic() (string, bool) { return c.name(), c.name() != "" && !c.isTemplate() }
+
+// Has reports whether a topic belongs to the channel.
+func (c *Channel) Has(topic string) bool {
+	if !c.isTemplate() {
+		return c.name() == topic
+	}
+	_, err := c.template().match(topic)
+	return err == nil
+}
+
+// template is an address with {parameters}.
+type template struct {
+	// Narrow keeps each value free of . and /, and is tried first.
+	narrow, wide *regexp.Regexp
+	literal      int // how many characters are not parameters
+	parameters   []parameter
+}
+
+type parameter struct {
+	name     string
+	node     *tree.Node
+	schema   *schema.Schema
+	location *Location
+	fault    *diag.Finding
+}
+
+var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*\}`) })
+
+func (c *Channel) compileTemplate() *template {
+	d, t := c.doc, &template{}
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	literals := placeholder().Split(c.name(), -1)
+	for i, literal := range literals {
+		t.literal += len(literal)
+		literals[i] = regexp.QuoteMeta(literal)
+	}
+	t.narrow = regexp.MustCompile("^" + strings.Join(literals, `([^./]+)`) + "$")
+	t.wide = regexp.MustCompile("^" + strings.Join(literals, `(.+?)`) + "$")
+	for _, written := range placeholder().FindAllString(c.name(), -1) {
+		before := len(d.faults)
+		p := parameter{name: strings.Trim(written, "{}")}
+		p.node = d.get(c.node, "parameters", p.name)
+		p.location = d.location(p.node.Get("location"))
+		// A 3.x parameter is a string, and its own enum is all of its schema.
+		if rules := cmp.Or(p.node.Get("schema"), p.node); !d.v3 && p.node.Get("schema") != nil || p.node.Get("enum") != nil {
+			p.schema = d.compile(rules)
+		}
+		p.fault = d.faultSince(before)
+		t.parameters = append(t.parameters, p)
+	}
+	return t
+}
+
+var errNoMatch = errors.New("the topic has another shape")
+
+// match returns the parameters' values in a topic.
+func (t *template) match(topic string) ([]string, error) {
+	err := errNoMatch
+	for _, pattern := range []*regexp.Regexp{t.narrow, t.wide} {
+		values := pattern.FindStringSubmatch(topic)
+		if values == nil {
+			continue
+		}
+		if err = t.check(values[1:]); err == nil {
+			return values[1:], nil
+		}
+	}
+	return nil, err
+}
+
+func (t *template) check(values []string) error {
+	for i, p := range t.parameters {
+		if p.schema == nil || p.schema.Accepts(values[i]) {
+			continue
+		}
+		violations, err := p.schema.Validate(p.schema.FromBytes([]byte(values[i])))
+		if err != nil {
+			return err
+		}
+		if len(violations) > 0 {
+			return fmt.Errorf("{%s} is %q, and %s", p.name, values[i], violations[0].Problem)
+		}
+	}
+	return nil
+}

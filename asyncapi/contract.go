@@ -1,0 +1,231 @@
+package asyncapi
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+
+	"apigenie/internal/codec"
+	"apigenie/internal/diag"
+)
+
+// Contract is the documents that apply to a region. It is safe for concurrent use.
+type Contract struct {
+	Documents []*Document
+
+	channels []*Channel
+	byName   map[string][]*Channel // those with a fixed topic
+	found    sync.Map              // topic to []*Channel, among the others
+}
+
+// NewContract combines documents. With none it is nil.
+func NewContract(documents ...*Document) *Contract {
+	if len(documents) == 0 {
+		return nil
+	}
+	c := &Contract{Documents: distinct(documents), byName: map[string][]*Channel{}}
+	for _, d := range c.Documents {
+		c.channels = append(c.channels, d.Channels...)
+		for _, operation := range d.Operations { // they may use channels that are only components
+			if c.channels = append(c.channels, operation.Channel); operation.Reply != nil && operation.Reply.Channel != nil {
+				c.channels = append(c.channels, operation.Reply.Channel)
+			}
+		}
+	}
+	c.channels = distinct(c.channels)
+	for _, channel := range c.channels {
+		if channel.Topic != "" && !channel.isTemplate() {
+			c.byName[channel.Topic] = append(c.byName[channel.Topic], channel)
+		}
+	}
+	return c
+}
+
+// Channels lists the channels of all the documents.
+func (c *Contract) Channels() []*Channel { return c.channels }
+
+// Channel finds a channel by its id. The error is a *diag.Finding.
+func (c *Contract) Channel(id string) (*Channel, error) {
+	var ids []string
+	for _, channel := range c.channels {
+		if channel.ID == id {
+			return channel, nil
+		}
+		ids = append(ids, channel.ID)
+	}
+	finding := diag.Errorf("channel.unknown", "the contract has no channel %s", id).WithHint("@channel takes a key under channels:").Suggesting(id, ids)
+	if owners := c.ChannelsOf(id); len(owners) > 0 {
+		finding.Hint = "that is the topic of the channel " + owners[0].ID
+	}
+	return nil, finding
+}
+
+// ChannelsOf finds a topic's channels: those with exactly that topic, else the templates that spell out most of it,
+// else those whose id it is. Of these, the ones on Kafka servers are preferred.
+func (c *Contract) ChannelsOf(topic string) []*Channel {
+	if cached, ok := c.found.Load(topic); ok {
+		return cached.([]*Channel)
+	}
+	channels := slices.Clone(c.byName[topic])
+	if len(channels) == 0 {
+		best := -2
+		for _, channel := range c.channels {
+			if !channel.Has(topic) {
+				continue
+			}
+			rank := -1
+			if channel.Topic != "" {
+				rank = channel.template().literal
+			}
+			if rank > best {
+				best, channels = rank, nil
+			}
+			if rank == best {
+				channels = append(channels, channel)
+			}
+		}
+	}
+	if slices.ContainsFunc(channels, func(channel *Channel) bool { return !channel.offKafka }) {
+		channels = slices.DeleteFunc(channels, func(channel *Channel) bool { return channel.offKafka })
+	}
+	c.found.Store(topic, channels)
+	return channels
+}
+
+// Query says what a record is to be checked as.
+type Query struct {
+	// Action is the application's: Receive for what a test produces, Send for what it reads.
+	Action Action
+	// Channel, if set, is the channel of the record's topic.
+	Channel *Channel
+	// Reply, if set, is what the record answers. OrOther also allows what else travels on its topic.
+	Reply   *Reply
+	OrOther bool
+	// Unknown lists, by their codes, the parts of the record whose values are not known yet, and are not judged.
+	Unknown []string
+}
+
+// Candidates lists what may travel on a topic. The error is a *diag.Finding.
+func (c *Contract) Candidates(topic string, q Query) ([]Use, error) {
+	if q.Reply != nil && !q.OrOther {
+		return q.Reply.uses, nil
+	}
+	channels := []*Channel{q.Channel}
+	if q.Channel == nil {
+		channels = c.ChannelsOf(topic)
+	}
+	var uses []Use
+	runs := q.Reply != nil
+	if runs {
+		uses = slices.Clone(q.Reply.uses)
+	}
+	for _, channel := range channels {
+		own, ok := channel.Uses(q.Action)
+		uses, runs = append(uses, own...), runs || ok
+	}
+	switch {
+	case runs:
+		return uses, nil
+	case len(channels) == 0:
+		return nil, c.unknownTopic(topic)
+	default:
+		return nil, missingOperation(channels, q.Action)
+	}
+}
+
+func (c *Contract) unknownTopic(topic string) *diag.Finding {
+	finding := diag.Errorf("channel.unknown", "no channel of the contract has the topic %s", topic)
+	var topics []string
+	for _, channel := range c.channels {
+		topics = append(topics, channel.name())
+		if channel.fault != nil && channel.node == nil {
+			finding.Details = append(finding.Details, fmt.Sprintf("the channel %s cannot be read: %s", channel.ID, channel.fault.Message))
+		} else if channel.isTemplate() {
+			if _, err := channel.template().match(topic); err != nil && !errors.Is(err, errNoMatch) {
+				finding.Details = append(finding.Details, fmt.Sprintf("it is not %s: %v", channel.name(), err))
+			}
+		}
+	}
+	return finding.WithHint("name its channel with # @channel ID, or leave the region unchecked with # @spec none").Suggesting(topic, topics)
+}
+
+func missingOperation(channels []*Channel, action Action) *diag.Finding {
+	channel := channels[0]
+	if fault := cmp.Or(channel.fault, channel.doc.broken); fault != nil {
+		finding := diag.Errorf(CodeUnchecked, "the channel %s has no readable %s operation: %s", channel.ID, action, fault.Message)
+		finding.Rule = fault.Span
+		return finding
+	}
+	finding := diag.Errorf("operation.missing", "the application does not %s on the channel %s", action, channel.ID)
+	finding.Rule, finding.Hint = channel.Span, "add the operation to the document, or leave the region unchecked with # @spec none"
+	for _, channel := range channels {
+		if uses, _ := channel.Uses(action.Opposite()); len(uses) > 0 {
+			finding.Hint = fmt.Sprintf("it has the opposite operation, %s; a test produces what the application receives, and reads what it sends",
+				uses[0].Operation.Name())
+			if !channel.doc.v3 {
+				finding.Details = []string{"in AsyncAPI 2, publish is what the application receives, and subscribe is what it sends"}
+			}
+		}
+	}
+	return finding
+}
+
+// Verdict is the result of checking a record.
+type Verdict struct {
+	Findings diag.List
+	// Uses are the ways in which the message that fits, or else the nearest, travels on the record's topic.
+	Uses []Use
+}
+
+// Message is the message that fits, or else the nearest, or nil.
+func (v Verdict) Message() *Message {
+	if len(v.Uses) == 0 {
+		return nil
+	}
+	return v.Uses[0].Message
+}
+
+// Check judges a record. It must fit at least one candidate, with its payload, headers and key together.
+// A partition that is still unset is not checked.
+func (c *Contract) Check(record *codec.Record, q Query) Verdict {
+	uses, err := c.Candidates(record.Topic, q)
+	if err != nil {
+		return Verdict{Findings: diag.List{diag.From(err, CodeUnchecked)}}
+	}
+	if len(uses) == 0 {
+		return Verdict{Findings: diag.List{diag.Errorf(CodePayload, "the contract lists no message for %s in this direction", record.Topic)}}
+	}
+	fits := make([]*fit, 0, len(uses))
+	for _, use := range uses {
+		if !slices.ContainsFunc(fits, func(f *fit) bool { return f.use.Message == use.Message && f.use.Channel == use.Channel }) {
+			fits = append(fits, judge(record, use, q.Unknown))
+		}
+	}
+	best := slices.MinFunc(fits, func(a, b *fit) int {
+		if order := cmp.Or(cmp.Compare(min(len(a.findings), 1), min(len(b.findings), 1)), cmp.Compare(a.distance, b.distance)); order != 0 {
+			return order
+		}
+		return cmp.Compare(b.specificity(), a.specificity())
+	})
+	verdict := Verdict{Findings: best.findings}
+	for _, use := range uses {
+		if use.Message == best.use.Message {
+			verdict.Uses = append(verdict.Uses, use)
+		}
+	}
+	if len(best.findings) > 0 && len(fits) > 1 {
+		var names []string
+		for _, f := range fits {
+			names = append(names, f.use.Message.Name)
+		}
+		first := best.findings[0]
+		first.Details = append(first.Details, fmt.Sprintf("it fits none of %s; the nearest is %s", strings.Join(distinct(names), ", "), best.use.Message.Name))
+	}
+	if finding := best.use.Channel.CheckPartition(record); finding != nil {
+		verdict.Findings.Add(finding)
+	}
+	return verdict
+}

@@ -1,0 +1,84 @@
+package asyncapi
+
+import (
+	"cmp"
+	"encoding/json"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"apigenie/internal/codec"
+	"apigenie/internal/corpustest"
+	"apigenie/internal/diag"
+	"apigenie/internal/wire"
+)
+
+func TestCorpusChannelsAndOperations(t *testing.T) {
+	type channel struct {
+		ID, Address, Topic string
+		Partitions         int
+	}
+	type operation struct {
+		ID, Action, Channel, Reply string
+		Messages                   int
+	}
+	type expectation struct {
+		File       string
+		Channels   []channel
+		Operations []operation
+	}
+	dir := corpustest.Dir(t, "asyncapi")
+	for _, want := range corpustest.Lines[expectation](t, filepath.Join(dir, "expected.jsonl")) {
+		d, err := Load(filepath.Join(dir, want.File), diag.ReadFile)
+		if err != nil {
+			t.Errorf("%s: %v", diag.From(err, "").Span, err)
+			continue
+		}
+		var got expectation
+		for _, c := range d.Channels {
+			got.Channels = append(got.Channels, channel{c.ID, c.Address, c.Topic, c.Partitions})
+		}
+		for _, o := range d.Operations {
+			reply := cmp.Or(cmp.Or(o.Reply, &OperationReply{}).Channel, &Channel{})
+			got.Operations = append(got.Operations, operation{o.ID, string(o.Action), o.Channel.ID, reply.ID, len(o.Messages)})
+		}
+		if !slices.Equal(got.Channels, want.Channels) || !slices.Equal(got.Operations, want.Operations) {
+			t.Errorf("%s:\n got %v\nwant %v", want.File, got, want)
+		}
+	}
+}
+
+func TestCorpusVerdicts(t *testing.T) {
+	type verdict struct {
+		File, Channel, How string
+		Action             Action
+		Payload            json.RawMessage
+		Valid              bool
+		Matches            int
+	}
+	dir := corpustest.Dir(t, "asyncapi")
+	for _, want := range corpustest.Lines[verdict](t, filepath.Join(dir, "messages.jsonl")) {
+		d, err := Load(filepath.Join(dir, want.File), diag.ReadFile)
+		if err != nil {
+			t.Fatal(err)
+		}
+		channel, err := NewContract(d).Channel(want.Channel)
+		if err != nil {
+			t.Fatal(err)
+		}
+		uses, _ := channel.Uses(want.Action)
+		var fitting []*Message
+		for _, use := range uses {
+			if fault := cmp.Or(channel.fault, use.Message.Unchecked()); fault != nil {
+				t.Errorf("%s: %v", fault.Span, fault)
+			}
+			f := &fit{use: use, record: codec.Default.Record(&wire.Message{Value: want.Payload})}
+			if f.checkPayload(use.Message.rules()); len(f.findings) == 0 {
+				fitting = append(fitting, use.Message)
+			}
+		}
+		if got := len(distinct(fitting)); got != want.Matches || (got > 0) != want.Valid {
+			t.Errorf("%s %s (%s): %s fits %d messages, want %d", want.File, want.Channel, want.How, want.Payload, got, want.Matches)
+		}
+	}
+}

@@ -1,0 +1,106 @@
+package asyncapi
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"apigenie/asyncapi/internal/schema"
+	"apigenie/asyncapi/internal/tree"
+	"apigenie/internal/diag"
+	"apigenie/internal/value"
+)
+
+// Lint returns the document's own faults: references that lead nowhere, schemas that cannot be used, and examples
+// that break their schema. What we cannot check, through no fault of the document's, is a warning.
+func (d *Document) Lint() diag.List {
+	d.mu.Lock()
+	for _, entry := range d.get(d.root, "components", "messages").Members() {
+		d.message(entry, "components")
+	}
+	d.faults.Add(d.resolver.BrokenReferences(d.root)...)
+	messages := make([]*Message, 0, len(d.messages))
+	for _, m := range d.messages {
+		messages = append(messages, m)
+	}
+	d.mu.Unlock()
+
+	var findings diag.List
+	for _, m := range messages {
+		if fault := m.Unchecked(); fault != nil {
+			findings.Add(fault)
+		}
+		for _, example := range m.examples() {
+			findings.Add(example.violations(m)...)
+		}
+	}
+	for _, c := range d.Channels {
+		if c.isTemplate() {
+			c.template()
+		}
+	}
+	d.mu.Lock()
+	findings.Add(d.faults...)
+	d.mu.Unlock()
+
+	for i, f := range findings {
+		if findings[i] = diag.From(f, ""); f.Code == "feature.unsupported" {
+			findings[i].Severity, findings[i].Code, findings[i].Hint = diag.Warning, CodeUnchecked, "a record that needs this message fails"
+		}
+	}
+	slices.SortFunc(findings, func(a, b *diag.Finding) int {
+		return cmp.Or(strings.Compare(a.Span.File(), b.Span.File()), cmp.Compare(a.Span.Start, b.Span.Start), strings.Compare(a.Message, b.Message))
+	})
+	return slices.CompactFunc(findings, func(a, b *diag.Finding) bool { return a.Span == b.Span && a.Message == b.Message })
+}
+
+// example is one of a message's examples. A nil part is not given.
+type example struct {
+	name             string
+	payload, headers *tree.Node
+}
+
+// examples reads the message's examples. One of another shape than the specification's is left out.
+func (m *Message) examples() []example {
+	var examples []example
+	for _, n := range m.rules().node.Get("examples").Items() {
+		if n.Get("payload") != nil || n.Get("headers") != nil {
+			examples = append(examples, example{cmp.Or(n.Get("name").Text(), n.Get("summary").Text()), n.Get("payload"), n.Get("headers")})
+		}
+	}
+	return examples
+}
+
+// payloadValue is the example's payload. Some authors write a JSON payload as a string.
+func (e example) payloadValue(s *schema.Schema) any {
+	v := e.payload.Value()
+	if text, ok := v.(string); ok && s != nil && !s.Accepts(v) {
+		if parsed, err := value.Parse([]byte(text)); err == nil {
+			return parsed
+		}
+	}
+	return v
+}
+
+func (e example) violations(m *Message) diag.List {
+	var findings diag.List
+	check := func(what string, s *schema.Schema, n *tree.Node, v any) {
+		if s == nil || n == nil {
+			return
+		}
+		violations, _ := s.Validate(v) // one that cannot be checked is not known to be wrong
+		for _, violation := range violations {
+			at := n
+			for _, token := range tree.PointerTokens(violation.Pointer) {
+				at = cmp.Or(at.Child(token), at)
+			}
+			finding := diag.Errorf("spec.example", "in an example of %s, %s %s", m.Name, strings.TrimSpace(what+" "+violation.Pointer), violation.Problem)
+			finding.Rule, finding.Pointer = violation.Rule.Span(), violation.Pointer
+			findings.Add(finding.At(at.Span()).WithHint("correct the example or the schema"))
+		}
+	}
+	r := m.rules()
+	check("payload", r.payload, e.payload, e.payloadValue(r.payload))
+	check("headers", r.headers, e.headers, e.headers.Value())
+	return findings
+}
