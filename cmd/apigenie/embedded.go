@@ -1,0 +1,55 @@
+package main
+
+import (
+	"maps"
+	"slices"
+
+	"apigenie/asyncapi"
+	"apigenie/kafka"
+	"apigenie/kafka/kafkatest"
+	"apigenie/regions"
+)
+
+// maxEmbeddedPartitions keeps a mistyped partition number from taking all memory.
+const maxEmbeddedPartitions = 10_000
+
+// startEmbedded starts a broker with the contracts' topics. A topic has the partitions that its channel says, or else
+// enough for the partition numbers that the files write.
+func startEmbedded(plans []*regions.Plan) (*kafkatest.Cluster, error) {
+	topics := map[string]kafkatest.Topic{}
+	var contracts []*asyncapi.Contract
+	for _, plan := range plans {
+		for name, count := range plan.WrittenPartitions() {
+			topics[name] = kafkatest.Topic{Name: name, Partitions: max(count, topics[name].Partitions)}
+		}
+		for _, region := range plan.Regions {
+			if region.Contract != nil && !slices.Contains(contracts, region.Contract) {
+				contracts = append(contracts, region.Contract)
+			}
+		}
+	}
+	for _, contract := range contracts {
+		for _, channel := range contract.Channels() {
+			name, fixed := channel.FixedTopic()
+			if !fixed {
+				continue
+			}
+			topic := topics[name]
+			if topic.Name = name; channel.Partitions > 0 {
+				topic.Partitions = channel.Partitions
+			}
+			if channel.Compacted {
+				topic.Config = map[string]string{"cleanup.policy": "compact"}
+			}
+			topics[name] = topic
+		}
+	}
+	var options kafkatest.Options
+	for _, name := range slices.Sorted(maps.Keys(topics)) {
+		if topic := topics[name]; kafka.CheckTopic(name) == nil {
+			topic.Partitions = min(topic.Partitions, maxEmbeddedPartitions)
+			options.Topics = append(options.Topics, topic)
+		}
+	}
+	return kafkatest.Start(options)
+}

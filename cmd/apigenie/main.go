@@ -1,0 +1,85 @@
+// Command apigenie runs .http files in which a KAFKA region is as ordinary as a GET.
+package main
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+
+	"github.com/spf13/cobra"
+	"golang.org/x/term"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/secret"
+	"apigenie/reporter"
+)
+
+// exit is an exit code, as the error of a command that has already said what went wrong.
+type exit int
+
+const (
+	exitFailed      exit = 1
+	exitUnusable    exit = 2
+	exitInterrupted exit = 130
+)
+
+func (exit) Error() string { return "the command failed" }
+
+// process is what a command has of the outside world.
+type process struct {
+	stdin          io.Reader
+	stdout, stderr io.Writer
+	getenv         func(string) (string, bool)
+	secrets        *secret.Set
+}
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
+	p := &process{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.LookupEnv, secrets: &secret.Set{}}
+	os.Exit(p.execute(ctx, os.Args[1:]))
+}
+
+func (p *process) execute(ctx context.Context, args []string) int {
+	root := &cobra.Command{
+		Use:          "apigenie",
+		Short:        "Run .http files with KAFKA and HTTP regions, and check them against AsyncAPI contracts",
+		SilenceUsage: true, SilenceErrors: true,
+	}
+	root.AddCommand(p.runCommand(), p.checkCommand())
+	for _, name := range []string{"generate", "mock", "broker", "load", "report", "record", "replay", "lsp"} {
+		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
+			return diag.Unsupported("the command " + name)
+		}})
+	}
+	root.SetArgs(args)
+	root.SetOut(p.stdout)
+	root.SetErr(p.stderr)
+	command, err := root.ExecuteContextC(ctx)
+	if code, ok := errors.AsType[exit](err); ok || err == nil {
+		return int(code)
+	}
+	finding := diag.From(err, "usage")
+	if finding.Code == "usage" && finding.Hint == "" {
+		finding.Hint = "see " + command.CommandPath() + " --help"
+	}
+	p.console(p.stderr).Findings(diag.List{finding})
+	return int(exitUnusable)
+}
+
+// console writes to a stream, in colour only if that is a terminal.
+func (p *process) console(out io.Writer) *reporter.Console {
+	console := &reporter.Console{Out: out, Redactor: reporter.Redactor{Secrets: p.secrets}}
+	kind, _ := p.getenv("TERM")
+	if file, ok := out.(*os.File); ok && kind != "dumb" && term.IsTerminal(int(file.Fd())) {
+		noColor, _ := p.getenv("NO_COLOR")
+		console.Color = noColor == ""
+		console.Width, _, _ = term.GetSize(int(file.Fd()))
+	}
+	return console
+}
+
+func usage(format string, args ...any) *diag.Finding { return diag.Errorf("usage", format, args...) }

@@ -1,0 +1,102 @@
+package main
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/spf13/pflag"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/environment"
+	"apigenie/regions"
+)
+
+// projectFlags say how request files are compiled.
+type projectFlags struct {
+	specs, variables, secrets []string
+	environment               string
+}
+
+func (f *projectFlags) register(flags *pflag.FlagSet) {
+	flags.StringArrayVar(&f.specs, "spec", nil, "check records against the AsyncAPI document in `FILE` (repeatable)")
+	flags.StringVar(&f.environment, "env", "", "use the environment `NAME` from http-client.env.json")
+	flags.StringArrayVar(&f.variables, "var", nil, "set a variable, as `NAME=VALUE` (repeatable)")
+	flags.StringArrayVar(&f.secrets, "secret", nil, "set a variable that no output shows, as `NAME=VALUE` (repeatable)")
+}
+
+// project compiles the files of one command.
+type project struct {
+	*process
+	compiler *regions.Compiler
+	// findings are the mistakes that belong to no request file.
+	findings diag.List
+
+	environmentName string
+	environments    map[string]*environment.Environment // by folder
+}
+
+func (p *process) newProject(flags projectFlags) (*project, error) {
+	compiler := &regions.Compiler{Read: diag.ReadFile, Variables: map[string]string{}, Getenv: p.getenv, Secrets: p.secrets}
+	for i, assignment := range slices.Concat(flags.secrets, flags.variables) {
+		name, text, ok := strings.Cut(assignment, "=")
+		if !ok || name == "" {
+			return nil, usage("--var and --secret take NAME=VALUE")
+		}
+		if compiler.Variables[name] = text; i < len(flags.secrets) {
+			p.secrets.Declare(text)
+		}
+		p.secrets.Learn(name, text)
+	}
+	return &project{process: p, compiler: compiler, environmentName: flags.environment, environments: map[string]*environment.Environment{}}, nil
+}
+
+// loadSpecs makes documents apply to every file.
+func (p *project) loadSpecs(paths []string) {
+	for _, path := range paths {
+		if d, err := p.compiler.LoadSpec(path); err != nil {
+			p.findings.Add(diag.From(err, "file.unreadable"))
+		} else {
+			p.compiler.Specs = append(p.compiler.Specs, d)
+		}
+	}
+}
+
+func (p *project) source(path string) (*diag.Source, error) {
+	if path != stdinPath {
+		return p.compiler.Read.Source(path)
+	}
+	return diag.ReadFunc(func(name string) ([]byte, error) { return diag.ReadAll(p.stdin, name) }).Source("<stdin>")
+}
+
+// compile returns a file's plan, or else the reason that it cannot be read.
+func (p *project) compile(path string) (*regions.Plan, *diag.Finding) {
+	source, err := p.source(path)
+	if err != nil {
+		return nil, diag.From(err, "file.unreadable")
+	}
+	dir := filepath.Dir(path)
+	if p.environments[dir] == nil {
+		var findings diag.List
+		p.environments[dir], findings = environment.Load(p.compiler.Read, dir, p.environmentName, p.secrets)
+		p.findings.Add(findings...)
+	}
+	return p.compiler.Compile(source, p.environments[dir].Variables), nil
+}
+
+// checkEnvironment reports an --env that none of the compiled files has.
+func (p *project) checkEnvironment() {
+	var names []string
+	for _, e := range p.environments {
+		names = append(names, e.Names...)
+	}
+	slices.Sort(names)
+	if names = slices.Compact(names); p.environmentName == "" || slices.Contains(names, p.environmentName) || p.findings.HasErrors() {
+		return
+	}
+	unknown := diag.Errorf("env.unknown", "there is no environment %s", p.environmentName).WithHint("there are %s", strings.Join(names, ", "))
+	if len(names) == 0 {
+		unknown.Hint = "environments are defined in http-client.env.json, beside the request files or in a folder above"
+	}
+	p.findings.Add(unknown)
+}

@@ -1,0 +1,195 @@
+package regions
+
+import (
+	"slices"
+	"strings"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/expr"
+	"apigenie/internal/value"
+	"apigenie/parser"
+)
+
+// body is the compiled text and files of an HTTP body or of one part.
+type body struct {
+	span    diag.Span
+	chunks  []chunk
+	lineEnd string
+	needs   needs
+}
+
+// chunk is a run of text lines, or one file.
+type chunk struct {
+	text *expr.Template
+	// A file whose path holds a variable is read when it is sent.
+	path *expr.Template
+	read func(path string) ([]byte, error)
+}
+
+// bodyStyle is how a body's lines are put together.
+type bodyStyle struct {
+	syntax       expr.Syntax
+	lineEnd      string
+	dropComments bool
+}
+
+var (
+	textBody = bodyStyle{expr.Plain, "\n", false}
+	jsonBody = bodyStyle{expr.JSON, "\n", true}
+	formBody = bodyStyle{expr.Form, "", true}
+)
+
+// content is a part's lines without our directives and the blank lines at its ends.
+func content(lines []parser.Line) []parser.Line {
+	lines = slices.DeleteFunc(slices.Clone(lines), isOurs)
+	return trimLines(lines, parser.Line.IsBlank)
+}
+
+func trimLines(lines []parser.Line, drop func(parser.Line) bool) []parser.Line {
+	for len(lines) > 0 && drop(lines[0]) {
+		lines = lines[1:]
+	}
+	for len(lines) > 0 && drop(lines[len(lines)-1]) {
+		lines = lines[:len(lines)-1]
+	}
+	return lines
+}
+
+func isFiller(line parser.Line) bool { return line.IsBlank() || line.IsComment() }
+
+// guessStyle tells the type of a body that does not state one. Comments alone, or around a file or a lone
+// placeholder, are not a text that anyone means to send.
+func guessStyle(lines []parser.Line) bodyStyle {
+	lines = trimLines(lines, isFiller)
+	if len(lines) == 0 {
+		return bodyStyle{expr.Plain, "\n", true}
+	}
+	first := lines[0].Span.Trim().Text()
+	switch {
+	case len(lines) == 1 && (lines[0].Kind != parser.TextLine || strings.HasPrefix(first, "{{") && strings.Index(first, "}}") == len(first)-2):
+		return bodyStyle{expr.Plain, "\n", true}
+	case strings.HasPrefix(first, "{{") && !strings.HasPrefix(first, "{{{"):
+		return textBody
+	case first[0] == '{' || first[0] == '[' && !startsWithWord(first[1:]) || len(lines) == 1 && first[0] == '"' && value.IsJSON([]byte(first)):
+		return jsonBody
+	default:
+		return textBody
+	}
+}
+
+// startsWithWord tells [INFO] and [a link] from a JSON array, by what follows the bracket.
+func startsWithWord(text string) bool {
+	for _, word := range []string{"true", "false", "null"} {
+		if strings.HasPrefix(text, word) {
+			return false
+		}
+	}
+	return text != "" && 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z'
+}
+
+// compileBody returns nil if the lines hold nothing to send.
+func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecord bool) *body {
+	if style.dropComments {
+		lines = trimLines(slices.DeleteFunc(slices.Clone(lines), parser.Line.IsComment), parser.Line.IsBlank)
+	}
+	if len(lines) == 0 {
+		return nil
+	}
+	b := &body{span: lines[0].Span.Trim(), lineEnd: style.lineEnd}
+	add := func(style bodyStyle, spans ...diag.Span) {
+		if len(spans) > 0 {
+			text, findings := expr.Compile(style.syntax, style.lineEnd, spans...)
+			c.report(findings...)
+			b.needs.add(c.check(text, hasRecord))
+			b.chunks = append(b.chunks, chunk{text: text})
+		}
+	}
+	var run []diag.Span
+	for _, line := range lines {
+		if line.Kind != parser.FileLine && line.Kind != parser.TemplateFileLine {
+			span := line.Span
+			if style.dropComments && (style.syntax != expr.JSON || line.IsBlank()) {
+				span = span.Trim()
+			} else if style.dropComments { // spaces at a line's end mean nothing in JSON, and editors leave them
+				span.End = span.Trim().End
+			}
+			run = append(run, span)
+			continue
+		}
+		add(style, run...)
+		run = nil
+		if source := c.includeFile(b, line, hasRecord); source != nil {
+			included := style
+			if first := strings.TrimSpace(source.Text); style.syntax == expr.Plain && (strings.HasPrefix(first, "[") || strings.HasPrefix(first, "{") && !strings.HasPrefix(first, "{{")) {
+				included = jsonBody
+			}
+			add(included, source.Span(0, len(source.Text)))
+		}
+	}
+	add(style, run...)
+	return b
+}
+
+// includeFile adds a < file to the body. For a <@ file it returns the text, which is a template.
+func (c *compilation) includeFile(b *body, line parser.Line, hasRecord bool) *diag.Source {
+	path := c.template(expr.Plain, line.Path, hasRecord)
+	n := c.needsOf(path, c.region.index, nil)
+	b.needs.add(n)
+	written, err := path.Text(c.trial)
+	if err != nil || n.varies() {
+		if line.Kind == parser.TemplateFileLine && !c.hasErrorIn(line.Path) {
+			c.report(diag.Unsupported("a <@ file whose path is not known before the run").At(line.Path).WithHint("use < to send its bytes as they are"))
+		}
+		read, dir := c.Read, c.dir
+		b.chunks = append(b.chunks, chunk{path: path, read: func(written string) ([]byte, error) { return read(resolvePath(dir, written)) }})
+		return nil
+	}
+	var source *diag.Source
+	data, err := c.Read(c.path(written))
+	if err == nil && line.Kind == parser.TemplateFileLine {
+		source, err = diag.NewSource(c.path(written), data)
+	} else {
+		b.chunks = append(b.chunks, chunk{text: expr.Constant(string(data), line.Path)})
+	}
+	if err != nil {
+		finding := diag.From(err, "file.unreadable").At(line.Path)
+		if finding.Hint == "" {
+			finding.Hint = "a path starts from the folder of this file"
+		}
+		c.report(finding)
+	}
+	return source
+}
+
+// render returns the body's bytes. Exact is as for expr.Template.Bytes.
+func (b *body) render(scope *expr.Scope) (data []byte, exact bool, err error) {
+	if len(b.chunks) == 1 {
+		return b.chunks[0].render(scope)
+	}
+	data = []byte{}
+	for i, c := range b.chunks {
+		piece, _, err := c.render(scope)
+		if err != nil {
+			return nil, false, err
+		}
+		if i > 0 {
+			data = append(data, b.lineEnd...)
+		}
+		data = append(data, piece...)
+	}
+	return data, false, nil
+}
+
+func (c chunk) render(scope *expr.Scope) (data []byte, exact bool, err error) {
+	if c.text != nil {
+		return c.text.Bytes(scope)
+	}
+	path, err := c.path.Text(scope)
+	if err != nil {
+		return nil, false, err
+	}
+	if data, err = c.read(path); err != nil {
+		return nil, false, diag.From(err, "file.unreadable").At(c.path.Span)
+	}
+	return data, false, nil
+}

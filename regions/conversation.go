@@ -1,0 +1,291 @@
+package regions
+
+import (
+	"context"
+	"slices"
+	"strings"
+	"time"
+
+	"apigenie/asyncapi"
+	"apigenie/internal/codec"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+	"apigenie/internal/wire"
+)
+
+// grace is the least time that the broker gets for a request that has to finish, however short the region's timeout.
+const grace = 3 * time.Second
+
+// conversation is one run of a region that exchanges records: its settings filled in, and its way to the broker.
+// Both a region in its turn and a stand-in are built on it.
+type conversation struct {
+	*endpoint
+	session *Session
+	region  *Region
+	plan    *exchangeRegion
+	scope   *expr.Scope
+	result  *event.Result
+	*exchange
+
+	timeout       time.Duration
+	topic         string
+	subscriptions []subscription
+	reader        wire.Reader
+	// produces is the application's action on what the region produces. What it reads is checked as the opposite.
+	produces asyncapi.Action
+	// promises holds a promised reply for each topic that one comes on.
+	promises map[string]*asyncapi.Reply
+}
+
+// outgoing is a record on its way out.
+type outgoing struct {
+	part    *part
+	record  *codec.Record
+	verdict asyncapi.Verdict
+	promise *asyncapi.Reply
+	request *request
+}
+
+func (s *Session) newConversation(region *Region, scope *expr.Scope, result *event.Result) (*conversation, error) {
+	plan := region.exchange
+	c := &conversation{session: s, region: region, plan: plan, scope: scope, result: result, produces: asyncapi.Receive}
+	var err error
+	if c.endpoint, err = plan.kafka.open(s, scope); err != nil {
+		return nil, err
+	}
+	r := &resolver{scope: scope}
+	c.exchange = &exchange{expect: resolve(r, plan.expect, expectation{}), parts: plan.parts, waits: plan.waits, noMatch: plan.noMatch}
+	c.timeout = resolve(r, region.timeout, s.timeout(10*time.Second))
+	if c.resolveTopics(r); r.err != nil {
+		return nil, r.err
+	}
+	result.URL = c.url
+	if c.topic != "" {
+		result.Headers = append(result.Headers, event.Header{Name: "topic", Value: c.topic})
+	}
+	result.Headers = append(result.Headers, c.headers...)
+	for _, test := range plan.where {
+		bound, err := test.Bind(scope)
+		if err != nil {
+			return nil, err
+		}
+		c.where = append(c.where, bound)
+	}
+	return c, nil
+}
+
+func (c *conversation) resolveTopics(r *resolver) {
+	c.subscriptions = resolve(r, c.plan.subscribe, nil)
+	if c.region.StandIn && c.plan.subscribe != nil {
+		// Its topic may depend on the record that it answers, and is then not known yet.
+		c.topic = resolve(&resolver{scope: r.scope}, c.plan.topic, "")
+		return
+	}
+	if c.topic = resolve(r, c.plan.topic, ""); c.plan.subscribe == nil {
+		c.subscriptions = []subscription{{topic: c.topic}}
+	}
+}
+
+// query says how the contract is to judge a record on a topic. @channel settles the topics that fit the channel,
+// and if none does, the one that the region is about.
+func (c *conversation) query(topic string, action asyncapi.Action) asyncapi.Query {
+	q := asyncapi.Query{Action: action}
+	if promise := c.promises[topic]; promise != nil && action != c.produces {
+		q.Reply, q.OrOther = promise, true
+	}
+	channel := c.plan.channel
+	if channel == nil {
+		return q
+	}
+	about := topicsOf(c.subscriptions)
+	anyFits := channel.Has(c.topic) || slices.ContainsFunc(about, channel.Has)
+	if c.plan.parts > 0 && !c.region.StandIn {
+		about = []string{c.topic}
+	}
+	if channel.Has(topic) || !anyFits && slices.Contains(about, topic) {
+		q.Channel = channel
+	}
+	return q
+}
+
+// draft renders a part and checks it against the contract. Request is the record that a stand-in is answering.
+func (c *conversation) draft(p *part, topic string, request *codec.Record, answers *asyncapi.Reply) (*outgoing, error) {
+	m, err := p.render(c.scope, c.codecs, request)
+	if err != nil {
+		return nil, err
+	}
+	m.Topic, m.Compression = topic, c.compression
+	out := &outgoing{part: p, record: c.codecs.Record(m)}
+	if contract := c.region.Contract; contract != nil {
+		q := c.query(topic, c.produces)
+		q.Reply, q.OrOther = answers, answers != nil && c.plan.parts > 1
+		out.verdict = contract.Check(out.record, q)
+		var unaddressed *diag.Finding
+		if out.promise, unaddressed = out.verdict.ReplyTo(out.record); unaddressed != nil {
+			out.verdict.Findings.Add(unaddressed)
+		}
+	}
+	return out, nil
+}
+
+// objections is the findings that keep a record from being sent.
+func (c *conversation) objections(out *outgoing) diag.List {
+	findings := slices.Clone(out.verdict.Findings)
+	if !c.plan.invalid.IsZero() {
+		findings = slices.DeleteFunc(findings, asyncapi.IsViolation)
+	}
+	for _, f := range findings {
+		f.At(c.culpritOf(f, out.part))
+		c.session.Secrets.LearnValue("", out.record.Object())
+	}
+	return findings
+}
+
+// culpritOf is the line of the region that a finding about a record to send points at.
+func (c *conversation) culpritOf(f *diag.Finding, p *part) diag.Span {
+	switch f.Code {
+	case asyncapi.CodeKey:
+		if p.key != nil {
+			return p.key.Span
+		}
+	case asyncapi.CodePartition:
+		if p.partition != nil {
+			return p.partition.span()
+		}
+	case asyncapi.CodeHeaders:
+		for _, own := range p.properties {
+			if own.name == f.Subject {
+				return own.value.Span
+			}
+		}
+	case asyncapi.CodePayload, asyncapi.CodeUnchecked:
+		return p.span
+	default:
+		if c.plan.topic != nil {
+			return c.plan.topic.span()
+		}
+	}
+	return c.region.span
+}
+
+// send routes and stores records. It returns false, with nothing sent, if one would land outside the contract's
+// partitions. Those that were acknowledged are in the result even after an error.
+func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error) {
+	messages := make([]*wire.Message, len(batch))
+	now, refused := time.Now(), false
+	for i, out := range batch {
+		m := out.record.Message
+		if c.acks == wire.AcksNone && c.reader != nil && subscribes(c.subscriptions, m.Topic) {
+			return false, unplaced(m.Topic).At(c.plan.kafka.acks.span())
+		}
+		written := m.Partition != wire.Unset
+		if err := c.conn.Route(ctx, m); err != nil {
+			return false, diag.From(err, "send.refused").At(out.part.partition.span())
+		}
+		if messages[i] = m; m.Time.IsZero() {
+			m.Time = now
+		}
+		if len(out.verdict.Uses) > 0 && !written {
+			if outside := out.verdict.Uses[0].Channel.CheckPartition(out.record); outside != nil {
+				out.verdict.Findings.Add(outside.WithHint("the topic has more partitions than the contract says"))
+			}
+		}
+		if objections := c.objections(out); len(objections) > 0 {
+			c.result.Fail(objections...)
+			refused = true
+		}
+	}
+	if refused {
+		return false, nil
+	}
+	for _, out := range batch {
+		c.judgeInvalid(out)
+	}
+	stored, err := c.conn.Send(ctx, messages, c.acks)
+	for _, out := range batch {
+		if err == nil || slices.Contains(stored, out.record.Message) {
+			c.result.Sent = append(c.result.Sent, out.record)
+			if c.matched(out.record, out.verdict); subscribes(c.subscriptions, out.record.Topic) || !c.region.StandIn {
+				c.acknowledged(out.record)
+			}
+		}
+	}
+	return err == nil, err
+}
+
+// judgeInvalid holds a record to the promise of @invalid.
+func (c *conversation) judgeInvalid(out *outgoing) {
+	if c.plan.invalid.IsZero() {
+		return
+	}
+	if len(out.verdict.Findings) == 0 {
+		c.result.Fail(unmet(out))
+		return
+	}
+	c.session.noteInvalid(out.record.Message)
+	for _, f := range out.verdict.Findings {
+		c.result.Fail(f.At(c.culpritOf(f, out.part)).WithSeverity(diag.Info))
+	}
+}
+
+func unmet(out *outgoing) *diag.Finding {
+	return diag.Errorf("invalid.unmet", "the region says @invalid, but this record fits %s", out.verdict.Message().Name).At(out.part.span).
+		WithHint("break one of its rules, or remove @invalid")
+}
+
+func (c *conversation) matched(record *codec.Record, verdict asyncapi.Verdict) {
+	if len(verdict.Findings) > 0 || verdict.Message() == nil {
+		return
+	}
+	if c.result.Matches == nil {
+		c.result.Matches = map[*codec.Record]string{}
+	}
+	c.result.Matches[record] = verdict.Message().Name
+}
+
+// checkRead judges a record that was read. Answers is the promise that it is the first reply to, if any.
+func (c *conversation) checkRead(record *codec.Record, answers *asyncapi.Reply) asyncapi.Verdict {
+	var verdict asyncapi.Verdict
+	if contract := c.region.Contract; contract != nil {
+		q := c.query(record.Topic, c.produces.Opposite())
+		if answers != nil {
+			q.Reply, q.OrOther = answers, false
+		}
+		verdict = contract.Check(record, q)
+	}
+	for _, decoded := range []codec.Decoded{record.DecodedKey(), record.DecodedValue()} {
+		if decoded.Err != nil {
+			verdict.Findings.Add(diag.Errorf("record.undecodable", "%v", decoded.Err))
+		}
+	}
+	for _, f := range verdict.Findings {
+		f.Message = record.Where() + ": " + f.Message
+		f.At(c.readSpan())
+	}
+	return verdict
+}
+
+// readSpan is the line that says what the region reads.
+func (c *conversation) readSpan() diag.Span {
+	if c.plan.subscribe != nil {
+		return c.plan.subscribe.span()
+	}
+	return c.region.span
+}
+
+// watch starts reading from marks.
+func (c *conversation) watch(marks []wire.Mark) {
+	if c.reader == nil {
+		c.reader = c.conn.NewReader(c.read)
+	}
+	c.reader.Watch(marks...)
+}
+
+func (c *conversation) close() {
+	if c.reader != nil {
+		c.reader.Close()
+	}
+}
+
+func (c *conversation) topicList() string { return strings.Join(topicsOf(c.subscriptions), ", ") }

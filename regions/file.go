@@ -1,0 +1,184 @@
+package regions
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"time"
+
+	"apigenie/assert"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+)
+
+// fileRun is one run of a plan.
+type fileRun struct {
+	session *Session
+	plan    *Plan
+	scope   *expr.Scope
+	history
+	standIns []*standIn
+	// quiet leaves out of the report the stand-ins that check nothing and have not failed.
+	quiet bool
+
+	// The region under way, for the signs of life.
+	mu      sync.Mutex
+	current *event.Region
+	since   time.Time
+	doing   string
+}
+
+func (s *Session) newFileRun(plan *Plan) *fileRun {
+	return &fileRun{session: s, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory()}
+}
+
+func (f *fileRun) run(ctx context.Context) {
+	defer f.showLife()()
+	for i, region := range f.plan.Regions {
+		result := &event.Result{Region: region.Region, Status: event.Passed}
+		if ctx.Err() != nil || f.session.Bail && f.session.failed.Load() {
+			result.Status = event.Skipped
+			f.session.Sink.Finished(result)
+			continue
+		}
+		began := f.begin(region)
+		f.markAhead(ctx, i)
+		f.scope.Enter(region.index)
+		var outcome *assert.Outcome
+		var err error
+		switch {
+		case region.StandIn:
+			var started *standIn
+			if started, err = f.startStandIn(ctx, region, result); err == nil {
+				f.standIns = append(f.standIns, started)
+				continue
+			}
+		case region.exchange != nil:
+			outcome, err = f.runExchange(ctx, region, result)
+		default:
+			outcome, err = f.runHTTP(ctx, region, result)
+		}
+		f.judge(ctx, region, f.scope, result, outcome, err)
+		f.remember(region, outcome, err)
+		f.report(result, began)
+	}
+}
+
+func (f *fileRun) endStandIns(ctx context.Context) {
+	if len(f.standIns) == 0 {
+		return
+	}
+	defer f.showLife()()
+	// All keep listening while one waits for its records, which another may yet produce.
+	waiting := func(s *standIn) bool { return s.plan.expect != nil }
+	order := slices.Concat(slices.DeleteFunc(slices.Clone(f.standIns), func(s *standIn) bool { return !waiting(s) }),
+		slices.DeleteFunc(slices.Clone(f.standIns), waiting))
+	for _, s := range order {
+		f.begin(s.region)
+		f.status("waiting for its last records")
+		outcome, err := s.end(ctx)
+		hasChecks := s.region.Selected && (s.plan.expect != nil || len(s.region.assertions) > 0)
+		if !hasChecks {
+			outcome = nil
+		} else if ctx.Err() != nil {
+			err = ctx.Err()
+		}
+		f.judge(ctx, s.region, s.scope, s.result, outcome, err)
+		if hasChecks || s.result.Status != event.Passed || !f.quiet && s.region.Selected {
+			f.report(s.result, s.began)
+		}
+	}
+}
+
+// judge runs a region's assertions, or records why it could not finish.
+func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, result *event.Result, outcome *assert.Outcome, err error) {
+	switch {
+	case errors.Is(err, errRefused):
+		return
+	case err != nil && ctx.Err() != nil:
+		result.Abort(diag.Errorf("run.interrupted", "the run was interrupted").At(region.span))
+		return
+	case err != nil:
+		result.Abort(diag.From(err, "region.failed").At(region.span))
+		return
+	case outcome == nil:
+		return
+	}
+	// After a timeout, that each look at the records finds nothing is not news.
+	nothingCame := region.exchange != nil && len(result.Records) == 0 && result.Status == event.Failed
+	result.Assertions = len(region.assertions)
+	for _, a := range region.assertions {
+		bound, err := a.Bind(scope)
+		if err != nil {
+			result.Abort(diag.From(err, "assert.syntax"))
+		} else if failure := bound.Check(outcome); failure != nil && (!nothingCame || !looksAtRecords(a)) {
+			result.Fail(failure)
+		}
+	}
+}
+
+// remember keeps a named region's response, and learns the secrets that later regions will take from it.
+func (f *fileRun) remember(region *Region, outcome *assert.Outcome, err error) {
+	if region.Name == "" {
+		return
+	}
+	if f.scope.SetResponse(region.Name, nil); outcome != nil && err == nil {
+		f.scope.SetResponse(region.Name, outcome.Response)
+	}
+	for _, use := range f.plan.secretsIn[region.Name] {
+		if text, ok := f.scope.Peek(use.reference, use.region); ok {
+			f.session.Secrets.Add(text)
+		}
+	}
+}
+
+func (f *fileRun) report(result *event.Result, began time.Time) {
+	f.mu.Lock()
+	f.current = nil
+	f.mu.Unlock()
+	if result.Duration = time.Since(began); result.Status != event.Passed {
+		f.session.failed.Store(true)
+	}
+	f.session.Sink.Finished(result)
+}
+
+func (f *fileRun) begin(region *Region) time.Time {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.current, f.since, f.doing = &region.Region, time.Now(), "connecting"
+	return f.since
+}
+
+// status says what the region under way is waiting for.
+func (f *fileRun) status(doing string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	f.doing = doing
+}
+
+// showLife tells the sink each second about a region that takes its time, until stop is called.
+func (f *fileRun) showLife() (stop func()) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	var timer *time.Timer
+	stopped := false
+	timer = time.AfterFunc(time.Second, func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		if stopped {
+			return
+		}
+		if elapsed := time.Since(f.since); f.current != nil && elapsed > time.Second/2 {
+			f.session.Sink.Waiting(*f.current, elapsed, f.doing)
+		}
+		timer.Reset(time.Second)
+	})
+	return func() {
+		f.mu.Lock()
+		defer f.mu.Unlock()
+		stopped = true
+		timer.Stop()
+	}
+}

@@ -1,0 +1,180 @@
+package regions
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"apigenie/internal/codec"
+	"apigenie/internal/diag"
+	"apigenie/internal/expr"
+	"apigenie/internal/secret"
+	"apigenie/internal/wire"
+	"apigenie/parser"
+)
+
+// part is the template of one record.
+type part struct {
+	span       diag.Span
+	value      *body
+	key        *expr.Template
+	partition  *setting[int32]
+	timestamp  *setting[time.Time]
+	properties []property
+	// What the key, with the partition, and the headers depend on.
+	keyNeeds, headerNeeds needs
+}
+
+type property struct {
+	name  string
+	value *expr.Template
+}
+
+func (p *part) needsRecord() bool {
+	return p.value.needs.record || p.keyNeeds.record || p.headerNeeds.record
+}
+
+func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, headers map[string]diag.Span, written directives) {
+	// The region's own key and headers serve every part, so they see a record only if the first part does.
+	first := slices.IndexFunc(request.Parts, func(p *parser.Part) bool { return p.Wait || len(trimLines(p.Lines, isFiller)) > 0 })
+	shared := &part{}
+	c.override(shared, headers["key"], headers["partition"], headers["timestamp"], written["property"], c.region.StandIn || first >= 0 && request.Parts[first].Wait)
+
+	x.stages = [][]*part{nil}
+	for _, tree := range request.Parts {
+		if tree.Wait && c.region.StandIn {
+			c.report(diag.Errorf("directive.misplaced", "a stand-in cannot wait-for-server").At(tree.Separator).WithHint("answer the second record with a second stand-in"))
+		} else if tree.Wait {
+			x.stages, x.waits = append(x.stages, nil), x.waits+1
+		}
+		hasRecord := c.region.StandIn || x.waits > 0
+		head := overrides(tree)
+		lines := content(tree.Lines[len(head):])
+		p := *shared
+		p.value = c.compileBody(lines, guessStyle(lines), hasRecord)
+		if len(head) > 0 {
+			var all []parser.Directive
+			for _, line := range head {
+				if line.Kind == parser.DirectiveLine {
+					all = append(all, line.Directive)
+				}
+			}
+			own := c.collect(all, OnPart)
+			c.override(&p, own.value("key"), own.value("partition"), own.value("timestamp"), own["property"], hasRecord)
+			p.value = cmp.Or(p.value, &body{span: head[0].Span.Trim()}) // a record with an empty value
+		}
+		if p.value != nil {
+			p.span = p.value.span
+			x.stages[x.waits], x.parts = append(x.stages[x.waits], &p), x.parts+1
+		}
+	}
+	if unused := cmp.Or(headers["key"], headers["partition"], headers["timestamp"], written.span("property")); x.parts == 0 && !unused.IsZero() {
+		c.report(diag.Errorf("body.missing", "this describes records to send, and the region has no body").At(unused).
+			WithHint("add a body after a blank line ({{$null}} for a tombstone), or pick the records to read with @where"))
+	}
+}
+
+// override sets those of a part's key, partition, time and headers that are written.
+func (c *compilation) override(p *part, key, partition, timestamp diag.Span, properties []parser.Directive, hasRecord bool) {
+	compile := func(text diag.Span, n *needs) *expr.Template {
+		t := c.template(expr.Plain, text, hasRecord)
+		n.add(c.needsOf(t, c.region.index, nil))
+		return t
+	}
+	if !key.IsZero() {
+		p.key = compile(key, &p.keyNeeds)
+	}
+	if !partition.IsZero() {
+		p.partition = settingOf(c, compile(partition, &p.keyNeeds), "header.value.invalid", parsePartition)
+	}
+	if !timestamp.IsZero() {
+		p.timestamp = settingOf(c, compile(timestamp, &p.keyNeeds), "header.value.invalid", parseTimestamp)
+	}
+	var own []property
+	for _, d := range properties {
+		name, text := d.Value.Word()
+		if rest, ok := cutKeyword(d.Value, "user"); ok {
+			if inner, innerText := rest.Word(); innerText.Text() != "" { // otherwise the header itself is called user
+				name, text = inner, innerText
+			}
+		}
+		if strings.Contains(name.Text(), "{{") {
+			c.report(diag.Unsupported("a variable in a header's name").At(name).WithHint("write the name out"))
+		}
+		own = append(own, property{name.Text(), compile(text, &p.headerNeeds)})
+		if secret.IsName(name.Text()) {
+			c.secret(own[len(own)-1].value, c.region.index)
+		}
+	}
+	inherited := slices.DeleteFunc(slices.Clone(p.properties), func(shared property) bool {
+		return slices.ContainsFunc(own, func(o property) bool { return o.name == shared.name })
+	})
+	p.properties = slices.Concat(inherited, own)
+}
+
+func parsePartition(text string) (int32, error) {
+	n, err := strconv.ParseUint(text, 10, 31)
+	if err != nil {
+		return 0, mistake("header.value.invalid", "partitions are numbered from 0", "%q is not a partition", text)
+	}
+	return int32(n), nil
+}
+
+func parseTimestamp(text string) (time.Time, error) {
+	t, err := time.Parse(time.RFC3339, text)
+	if ms, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
+		t, err = time.UnixMilli(ms), nil
+	} else if day, notDate := time.Parse(time.DateOnly, text); notDate == nil {
+		t, err = day, nil
+	}
+	// sarama counts in nanoseconds, which run out in 2262.
+	if err != nil || t.UnixMilli() < 0 || t.Year() > 2261 {
+		return t, mistake("header.value.invalid", "write epoch milliseconds, or ISO 8601 with a zone, as in 2030-01-01T12:00:00Z",
+			"%q is not a time between 1970 and 2261", text)
+	}
+	return t, nil
+}
+
+// render makes the part's message, which has no time unless one is written. An answer to a request starts out with
+// the request's key and headers.
+func (p *part) render(scope *expr.Scope, codecs codec.Codecs, request *codec.Record) (*wire.Message, error) {
+	r := &resolver{scope: scope}
+	m := &wire.Message{Offset: wire.Unset, Partition: resolve(r, p.partition, wire.Unset), Time: resolve(r, p.timestamp, time.Time{})}
+	if r.err != nil {
+		return nil, r.err
+	}
+	if request != nil {
+		m.Key = request.Key
+		m.Headers = slices.DeleteFunc(slices.Clone(request.Headers), func(h wire.Header) bool {
+			return slices.ContainsFunc(p.properties, func(own property) bool { return own.name == h.Name })
+		})
+	}
+	for _, own := range p.properties {
+		data, _, err := own.value.Bytes(scope)
+		if err != nil {
+			return nil, err
+		}
+		m.Headers = append(m.Headers, wire.Header{Name: own.name, Value: data})
+	}
+	var err error
+	if p.key != nil {
+		if m.Key, err = encode(p.key.Bytes, scope, codecs.Key, "key", p.key.Span); err != nil {
+			return nil, err
+		}
+	}
+	m.Value, err = encode(p.value.render, scope, codecs.Value, "value", p.span)
+	return m, err
+}
+
+func encode(render func(*expr.Scope) ([]byte, bool, error), scope *expr.Scope, with codec.Codec, what string, span diag.Span) ([]byte, error) {
+	data, exact, err := render(scope)
+	if err != nil || exact {
+		return data, err
+	}
+	if data, err = with.Encode(data); err != nil {
+		return nil, diag.Errorf("record.unencodable", "the %s does not fit its %[1]s-format: %v", what, err).At(span)
+	}
+	return data, nil
+}

@@ -1,0 +1,278 @@
+// Package regions compiles a .http file into a plan, and runs it. It owns the one exchange loop, which sends a region's
+// parts, waits, filters, pairs and checks over any transport.
+package regions
+
+import (
+	"cmp"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+
+	"apigenie/assert"
+	"apigenie/asyncapi"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+	"apigenie/internal/secret"
+	"apigenie/parser"
+)
+
+// Compiler turns files into plans. It neither connects to anything nor runs scripts, and is not safe for concurrent use.
+type Compiler struct {
+	Read diag.ReadFunc
+	// Specs are the documents that apply to every file.
+	Specs []*asyncapi.Document
+	// Variables win over a file's own.
+	Variables map[string]string
+	Getenv    func(name string) (string, bool)
+	// Secrets is told of the secrets that a file holds.
+	Secrets *secret.Set
+	// Select, if set, picks the regions to run. Stand-ins are kept to serve them.
+	Select func(*parser.Region) bool
+
+	documents []*asyncapi.Document
+}
+
+// Plan is a compiled file. It does not change, so any number of runs may share it.
+type Plan struct {
+	File *parser.File
+	// Regions can be run only if Findings has no errors.
+	Regions  []*Region
+	Findings diag.List
+
+	variables *expr.Variables
+	// readers lists, by region, the regions whose reading starts just before it.
+	readers map[*Region][]*Region
+	// shared is the variables that stand-ins use, which must have the same value for them as for the file.
+	shared []*expr.Definition
+	// secretsIn lists, by a region's name, what later regions take from its response and use as a credential.
+	secretsIn map[string][]secretUse
+}
+
+// Region is one compiled request.
+type Region struct {
+	event.Region
+	// Contract is nil if the region has none.
+	Contract *asyncapi.Contract
+	// Selected is false for a stand-in that is only there to serve the selected regions.
+	Selected bool
+
+	index      int
+	span       diag.Span // the request line
+	timeout    *setting[time.Duration]
+	assertions []*assert.Assertion
+	http       *httpRegion
+	exchange   *exchangeRegion
+}
+
+// compilation is the work on one file.
+type compilation struct {
+	*Compiler
+	plan  *Plan
+	dir   string
+	specs []*asyncapi.Document
+	// contract is that of the regions without a @spec of their own.
+	contract *asyncapi.Contract
+	// trial evaluates what does not depend on a response, so that its mistakes are found before anything is sent.
+	trial *expr.Scope
+
+	region *Region
+	// earlier holds the regions above the present one that will have run, and named every region of the file.
+	earlier map[string]*Region
+	named   map[string]*parser.Region
+	needs   map[needsKey]needs
+}
+
+// LoadSpec reads a document once for all files. The error is a *diag.Finding.
+func (c *Compiler) LoadSpec(path string) (*asyncapi.Document, error) {
+	key, _ := filepath.Abs(path)
+	for _, d := range c.documents {
+		if other, _ := filepath.Abs(d.Path); other == key {
+			return d, nil
+		}
+	}
+	d, err := asyncapi.Load(filepath.Clean(path), c.Read)
+	if err == nil {
+		c.documents = append(c.documents, d)
+	}
+	return d, err
+}
+
+// Documents lists the documents that have been loaded.
+func (c *Compiler) Documents() []*asyncapi.Document { return c.documents }
+
+// Compile returns what it could compile, along with its findings. Environment holds the variables of lowest precedence.
+func (c *Compiler) Compile(source *diag.Source, environment map[string]*expr.Definition) *Plan {
+	file := parser.Parse(source)
+	plan := &Plan{File: file, Findings: slices.Clone(file.Findings), readers: map[*Region][]*Region{}, secretsIn: map[string][]secretUse{}}
+	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Environment: environment, Getenv: c.Getenv}
+	work := &compilation{
+		Compiler: c, plan: plan, dir: filepath.Dir(source.Name), specs: c.Specs, trial: expr.NewScope(plan.variables, c.Secrets),
+		earlier: map[string]*Region{}, named: map[string]*parser.Region{}, needs: map[needsKey]needs{},
+	}
+	for i, tree := range file.Regions {
+		work.define(i, tree)
+	}
+	work.contract = asyncapi.NewContract(work.specs...)
+	first := true
+	for i, tree := range file.Regions {
+		work.compileRegion(i, tree, first)
+		first = first && tree.Request == nil
+	}
+	slices.SortStableFunc(plan.Findings, func(a, b *diag.Finding) int {
+		return cmp.Or(strings.Compare(a.Span.File(), b.Span.File()), cmp.Compare(a.Span.Start, b.Span.Start))
+	})
+	plan.Findings = slices.CompactFunc(plan.Findings, func(a, b *diag.Finding) bool { return a.Span == b.Span && a.Message == b.Message })
+	return plan
+}
+
+func (c *compilation) report(findings ...*diag.Finding) { c.plan.Findings.Add(findings...) }
+
+func isStandIn(tree *parser.Region) bool {
+	return slices.ContainsFunc(tree.Directives, func(d parser.Directive) bool { return strings.EqualFold(d.Name.Text(), "respond") })
+}
+
+// compileRegion compiles one region. First is whether no request stands above it.
+func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) {
+	region := &Region{index: index, Selected: c.Select == nil || c.Select(tree)}
+	c.region = region
+	c.trial.Enter(index)
+	request := tree.Request
+	if request != nil {
+		region.span = request.Line
+		region.Region = event.Region{
+			File: request.Line.File(), Line: request.Line.Line(), Name: tree.Name(), Method: request.Method, URL: request.URLText(),
+			StandIn: request.ExchangesMessages() && isStandIn(tree),
+		}
+	}
+	if request != nil && !region.Selected && !region.StandIn {
+		c.plan.Findings = slices.DeleteFunc(c.plan.Findings, func(f *diag.Finding) bool {
+			return slices.Contains(c.plan.File.Findings, f) && tree.Span.Start <= f.Span.Start && f.Span.Start < tree.Span.End
+		})
+		if first { // its @spec is the whole file's
+			c.applySpecs(slices.DeleteFunc(slices.Clone(tree.Directives), func(d parser.Directive) bool { return d.Name.Text() != "spec" }), true)
+		}
+		return
+	}
+
+	written := c.directives(tree)
+	c.applySpecs(written["spec"], first || request == nil)
+	for _, script := range tree.Scripts {
+		c.report(diag.Unsupported("a script").At(script.Span).WithHint("check the response with ?? lines, and use its values as {{name.field}}"))
+	}
+	for _, output := range tree.Outputs {
+		c.report(diag.Unsupported("saving a response with >>").At(output).WithHint("remove the line; --report json holds every response"))
+	}
+	grammar := assert.OnHTTP
+	switch {
+	case request == nil:
+		for _, assertion := range tree.Assertions {
+			c.report(diag.Errorf("assert.syntax", "this assertion has no request to check").At(assertion).WithHint("move it above the ### line, below its request"))
+		}
+		return
+	case request.Method == "KAFKA":
+		region.exchange, grammar = c.compileExchange(request, written), assert.OnExchange
+	case request.ExchangesMessages() || request.Method == "GRAPHQL":
+		c.report(diag.Unsupported("a " + request.Method + " region").At(request.Line).WithHint("KAFKA and HTTP regions are"))
+		return
+	default:
+		region.http = c.compileHTTP(request)
+	}
+	region.timeout = newSetting(c, written.value("timeout"), "directive.value.invalid", ParseDuration)
+	for _, text := range tree.Assertions {
+		if a := c.assertion(text, grammar, region.exchange != nil && region.exchange.waits > 0); a != nil {
+			region.assertions = append(region.assertions, a)
+		}
+	}
+	c.plan.Regions = append(c.plan.Regions, region)
+	if since := c.plan.readsSince(region); since != nil {
+		c.plan.readers[since] = append(c.plan.readers[since], region)
+	}
+	if region.Name != "" {
+		c.earlier[region.Name] = region
+	}
+}
+
+func (c *compilation) assertion(text diag.Span, grammar assert.Grammar, hasRecord bool) *assert.Assertion {
+	a, findings := assert.Compile(text, grammar)
+	if c.report(findings...); a != nil && a.Expected != nil {
+		c.check(a.Expected, hasRecord)
+	}
+	return a
+}
+
+// applySpecs settles the region's contract. Documents that are named for the whole file stay for the regions below.
+func (c *compilation) applySpecs(directives []parser.Directive, wholeFile bool) {
+	if c.region.Contract = c.contract; len(directives) == 0 {
+		return
+	}
+	documents, none := slices.Clone(c.specs), false
+	for _, directive := range directives {
+		if directive.Value.Text() == "none" {
+			none = true
+			continue
+		}
+		d, err := c.LoadSpec(c.path(directive.Value.Text()))
+		if err != nil {
+			c.report(diag.From(err, "file.unreadable").At(directive.Value))
+			continue
+		}
+		documents = append(documents, d)
+	}
+	if c.region.Contract = asyncapi.NewContract(documents...); wholeFile {
+		c.specs, c.contract = documents, c.region.Contract
+	}
+	if none {
+		if c.region.Contract = nil; c.region.span.IsZero() {
+			c.specs, c.contract = nil, nil
+		}
+	}
+}
+
+// path resolves a path that the file names.
+func (c *compilation) path(written string) string { return resolvePath(c.dir, written) }
+
+func resolvePath(dir, written string) string {
+	// A file from Windows may have backslashes.
+	path := filepath.FromSlash(strings.ReplaceAll(strings.Trim(written, `"`), `\`, "/"))
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// WrittenPartitions tells how many partitions each topic must have for the partition numbers that the file writes out.
+func (p *Plan) WrittenPartitions() map[string]int {
+	needed := map[string]int{}
+	scope := expr.NewScope(p.variables, &secret.Set{})
+	for _, region := range p.Regions {
+		if region.exchange == nil {
+			continue
+		}
+		scope.Enter(region.index)
+		for _, part := range slices.Concat(region.exchange.stages...) {
+			r := &resolver{scope: scope}
+			if partition := resolve(r, part.partition, 0); partition > 0 {
+				topic := resolve(r, region.exchange.topic, "")
+				needed[topic] = max(needed[topic], int(partition)+1)
+			}
+		}
+	}
+	return needed
+}
+
+// CheckMock reports what keeps a plan from serving as a mock, which has only stand-ins.
+func (p *Plan) CheckMock() diag.List {
+	var findings diag.List
+	for _, region := range p.Regions {
+		if !region.StandIn {
+			findings.Add(diag.Errorf("mock.invalid", "every region of a mock must be a stand-in").At(region.span).
+				WithHint("add # @respond, or move the region to a file that is run"))
+		}
+	}
+	if len(p.Regions) == 0 && !p.Findings.HasErrors() {
+		findings.Add(diag.Errorf("mock.invalid", "%s has no @respond region", p.File.Source.Name))
+	}
+	return findings
+}

@@ -1,0 +1,143 @@
+package regions
+
+import (
+	"cmp"
+	"context"
+	"crypto/sha256"
+	"crypto/tls"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"apigenie/internal/event"
+	"apigenie/internal/secret"
+	"apigenie/internal/web"
+	"apigenie/internal/wire"
+	"apigenie/kafka"
+)
+
+// Options are a session's settings.
+type Options struct {
+	Sink    event.Sink
+	Secrets *secret.Set
+	TLS     *tls.Config
+	// Timeout replaces the default for regions without a @timeout.
+	Timeout        time.Duration
+	ConnectTimeout time.Duration
+	// Broker, if set, is the host:port that every KAFKA region goes to, without TLS or credentials.
+	Broker string
+	// Bail skips every region after the first that does not pass.
+	Bail bool
+}
+
+// Session owns what outlives a region: connections, and the stand-ins that are listening. Files may run in it at the
+// same time.
+type Session struct {
+	Options
+	web    *web.Client
+	failed atomic.Bool
+
+	mu       sync.Mutex
+	clusters map[clusterKey]*kafka.Cluster
+	standIns []*standIn
+	// invalid holds a digest of each record that was sent in breach of the contract on purpose.
+	invalid map[[sha256.Size]byte]bool
+}
+
+type clusterKey struct {
+	bootstrap string
+	secure    bool
+	kafka.Credentials
+}
+
+// NewSession returns a session that has no connections yet.
+func NewSession(options Options) *Session {
+	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 10*time.Second)
+	return &Session{
+		Options: options, web: web.NewClient(options.TLS, options.ConnectTimeout),
+		clusters: map[clusterKey]*kafka.Cluster{}, invalid: map[[sha256.Size]byte]bool{},
+	}
+}
+
+// Close ends the session's connections.
+func (s *Session) Close() {
+	s.web.Close()
+	for _, cluster := range s.clusters {
+		cluster.Close()
+	}
+}
+
+// Run runs a file's regions in order, and tells the sink of each. When ctx ends, the rest are skipped.
+func (s *Session) Run(ctx context.Context, plan *Plan) {
+	f := s.newFileRun(plan)
+	f.run(ctx)
+	f.endStandIns(ctx)
+}
+
+// Serve starts a file of stand-ins. They answer until stop is called, which reports those that have something to say.
+// OK is false if one could not start.
+func (s *Session) Serve(ctx context.Context, plan *Plan) (stop func(), ok bool) {
+	f := s.newFileRun(plan)
+	f.quiet = true
+	f.run(ctx)
+	return func() { f.endStandIns(ctx) }, len(f.standIns) == len(plan.Regions)
+}
+
+func (s *Session) timeout(fallback time.Duration) time.Duration { return cmp.Or(s.Timeout, fallback) }
+
+func (s *Session) kafka(address kafka.Address, credentials kafka.Credentials) wire.Conn {
+	if s.Broker != "" {
+		address, credentials = kafka.Address{Bootstrap: []string{s.Broker}}, kafka.Credentials{}
+	}
+	key := clusterKey{strings.Join(address.Bootstrap, ","), address.Secure, credentials}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.clusters[key] == nil {
+		s.clusters[key] = kafka.New(kafka.Config{Address: address, Credentials: credentials, TLS: s.TLS, ConnectTimeout: s.ConnectTimeout})
+	}
+	return s.clusters[key]
+}
+
+func (s *Session) addStandIn(added *standIn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.standIns = append(s.standIns, added)
+}
+
+func (s *Session) removeStandIn(ended *standIn) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.standIns = slices.DeleteFunc(s.standIns, func(other *standIn) bool { return other == ended })
+}
+
+// standInTroubles tells of the stand-ins that have failed, which may be why a region got no answer.
+func (s *Session) standInTroubles(asking *Region) []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	var lines []string
+	for _, other := range s.standIns {
+		if trouble := other.trouble.Load(); trouble != nil && other.region != asking {
+			lines = append(lines, fmt.Sprintf("the stand-in at %s:%d has failed: %s", other.region.File, other.region.Line, trouble.Message))
+		}
+	}
+	return lines
+}
+
+func digest(m *wire.Message) [sha256.Size]byte {
+	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", m.Topic, m.Key, m.Headers, m.Value))
+}
+
+func (s *Session) noteInvalid(m *wire.Message) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.invalid[digest(m)] = true
+}
+
+func (s *Session) isInvalid(m *wire.Message) bool {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return len(s.invalid) > 0 && s.invalid[digest(m)]
+}

@@ -1,0 +1,107 @@
+package regions
+
+import (
+	"slices"
+	"strings"
+)
+
+// Applies tells in which regions a directive means something.
+type Applies int
+
+// The places for a directive. One that the table has with none is not built yet.
+const (
+	OnHTTP Applies = 1 << iota
+	OnExchange
+	OnStandIn
+	OnPart // straight after ===
+	OnFile // in a region without a request
+
+	onRequests = OnHTTP | OnExchange | OnStandIn
+	anywhere   = onRequests | OnFile
+)
+
+// Directive describes a # @directive.
+type Directive struct {
+	Name    string
+	Applies Applies
+	Example string
+	Help    string
+	Repeats bool
+	Flag    bool // it takes no value
+}
+
+// Directives is the table of directives.
+var Directives = []Directive{
+	{Name: "name", Applies: anywhere, Example: "order", Help: "Names the region, for {{order[0].id}}, @from and --name."},
+	{Name: "expect", Applies: OnExchange | OnStandIn, Example: "1", Help: "Finish when this many records count. With exactly, or 0, no more may come before the timeout."},
+	{Name: "timeout", Applies: onRequests, Example: "5s", Help: "How long to wait, from the first send. A bare number is milliseconds."},
+	{Name: "property", Applies: OnExchange | OnStandIn | OnPart, Example: "correlationId {{$uuid}}", Help: "A record header.", Repeats: true},
+	{Name: "match", Applies: OnExchange, Example: "header correlationId", Help: "Count only replies that carry a sent record's id: key, value, header NAME, body PATH, or none."},
+	{Name: "where", Applies: OnExchange | OnStandIn, Example: "body status == shipped", Help: "Count only records that pass this test.", Repeats: true},
+	{Name: "from", Applies: OnExchange | OnStandIn, Example: "earliest", Help: "Where reading starts: now, earliest, a region's name, or a time ago such as 5m."},
+	{Name: "channel", Applies: OnExchange | OnStandIn, Example: "orders", Help: "The contract's channel that the region is about."},
+	{Name: "spec", Applies: anywhere, Example: "./asyncapi.yaml", Help: "An AsyncAPI document to check records against, or none.", Repeats: true},
+	{Name: "invalid", Applies: OnExchange | OnStandIn, Help: "The records break the contract on purpose.", Flag: true},
+	{Name: "respond", Applies: OnStandIn, Help: "Answer each record that is read, in the background, until the file ends.", Flag: true},
+	{Name: "key", Applies: OnPart, Example: "cust-1", Help: "This part's key."},
+	{Name: "partition", Applies: OnPart, Example: "0", Help: "This part's partition."},
+	{Name: "timestamp", Applies: OnPart, Example: "2030-01-01T00:00:00Z", Help: "This part's time."},
+	{Name: "title", Applies: anywhere, Help: "A note for readers.", Repeats: true},
+	{Name: "description", Applies: anywhere, Help: "A note for readers.", Repeats: true},
+	{Name: "tag", Applies: anywhere, Help: "A note for readers.", Repeats: true},
+	{Name: "load", Applies: OnHTTP | OnExchange, Example: "500/s for 1m", Help: "For load tests; run sends the region once.", Repeats: true},
+	{Name: "threshold", Applies: OnHTTP | OnExchange, Example: "reply p99 < 500", Help: "For load tests.", Repeats: true},
+	{Name: "consumer"}, {Name: "data"}, {Name: "ref"}, {Name: "forceRef"}, {Name: "import"}, {Name: "disabled"}, {Name: "loop"},
+	{Name: "sleep"}, {Name: "prompt"}, {Name: "no-redirect"}, {Name: "no-cookie-jar"}, {Name: "no-log"},
+}
+
+func findDirective(name string) (Directive, bool) {
+	i := slices.IndexFunc(Directives, func(d Directive) bool { return strings.EqualFold(d.Name, name) })
+	if i < 0 {
+		return Directive{}, false
+	}
+	return Directives[i], true
+}
+
+func directiveNames() []string {
+	names := make([]string, len(Directives))
+	for i, d := range Directives {
+		names[i] = d.Name
+	}
+	return names
+}
+
+// Header describes a header of a KAFKA region. One without Help is not built yet.
+type Header struct {
+	Name    string
+	Choices []string
+	Help    string
+}
+
+var formatNames = []string{"text", "json", "hex", "int32", "int64", "double"}
+
+// KafkaHeaders is the table of a KAFKA region's headers.
+var KafkaHeaders = []Header{
+	{Name: "topic", Help: "Where records are produced, and what is read unless there is a subscribe."},
+	{Name: "subscribe", Help: "Topics to read, with commas between. A trailing ? lets one be absent."},
+	{Name: "key", Help: "The records' key. Without the header it is null."},
+	{Name: "partition", Help: "The records' partition. Without the header it follows from the key."},
+	{Name: "timestamp", Help: "The records' time, in epoch milliseconds or ISO 8601."},
+	{Name: "username", Help: "For SASL; or APIGENIE_KAFKA_USERNAME."},
+	{Name: "password", Help: "For SASL; or APIGENIE_KAFKA_PASSWORD."},
+	{Name: "mechanism", Choices: []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, Help: "For SASL; or APIGENIE_KAFKA_MECHANISM."},
+	{Name: "acks", Choices: []string{"all", "1", "0", "-1"}, Help: "How many replicas must have a record."},
+	{Name: "compression", Choices: []string{"none", "gzip", "snappy", "lz4", "zstd"}, Help: "How records are compressed."},
+	{Name: "isolation", Choices: []string{"read_committed", "read_uncommitted"}, Help: "Whether records of open and aborted transactions are read."},
+	{Name: "key-format", Choices: formatNames, Help: "How keys are written and read."},
+	{Name: "value-format", Choices: formatNames, Help: "How values are written and read."},
+	{Name: "config"}, {Name: "group"}, {Name: "registry"}, {Name: "schema"}, {Name: "key-schema"},
+}
+
+func findHeader(name string) (Header, bool) {
+	i := slices.IndexFunc(KafkaHeaders, func(h Header) bool { return strings.EqualFold(h.Name, name) })
+	if i < 0 {
+		return Header{}, false
+	}
+	return KafkaHeaders[i], true
+}

@@ -1,0 +1,263 @@
+package regions
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"apigenie/assert"
+	"apigenie/asyncapi"
+	"apigenie/internal/codec"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+	"apigenie/internal/wire"
+)
+
+// turn is a region that exchanges records while the rest of its file waits.
+type turn struct {
+	*conversation
+	file     *fileRun
+	deadline time.Time
+	// stage is how many of the region's stages have been sent.
+	stage int
+}
+
+// errRefused ends a turn whose findings already say why.
+var errRefused = errors.New("a record was not sent")
+
+func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event.Result) (*assert.Outcome, error) {
+	c, err := f.session.newConversation(region, f.scope, result)
+	if err != nil {
+		return nil, err
+	}
+	defer c.close()
+	t := &turn{conversation: c, file: f}
+	if c.plan.from == nil {
+		c.earlier = f.earlier
+	}
+	first, err := t.prepare(ctx)
+	if err != nil {
+		return nil, err
+	}
+	began := time.Now()
+	t.deadline = began.Add(c.timeout)
+	if err = t.sendStage(ctx, first); err == nil && c.reader != nil {
+		err = t.read(ctx)
+	}
+	outcome := &assert.Outcome{Duration: time.Since(began)}
+	t.checkCounted()
+	result.Records = c.response()
+	f.note(result, c.acks)
+	outcome.Response = &expr.Response{Body: codec.Values(result.Records), Records: result.Records, Sent: result.Sent}
+	return outcome, err
+}
+
+// prepare does all that comes before the first send: it checks every record that can be made yet, so that a mistake
+// in a late part sends nothing, and then takes the marks.
+func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
+	var first, all []*outgoing
+	for i, stage := range t.plan.stages {
+		batch, err := t.draftStage(slices.DeleteFunc(slices.Clone(stage), (*part).needsRecord))
+		if err != nil {
+			return nil, err
+		}
+		if all = append(all, batch...); i == 0 {
+			first = batch
+		}
+	}
+	if err := t.vet(all); err != nil {
+		return nil, err
+	}
+	replyTopics := t.replySubscriptions(first)
+	if t.plan.subscribe == nil && (len(replyTopics) > 0 || len(t.replySubscriptions(all)) > 0 && len(first) > 0) {
+		t.subscriptions = nil // the replies are read in place of the region's own topic
+	}
+	owed := slices.ContainsFunc(all, func(out *outgoing) bool { return out.request.owed && out.request.topic != "" })
+	if !owed && !t.region.asksToRead() {
+		t.subscriptions, replyTopics = nil, nil
+	} else {
+		t.watch(nil)
+	}
+	t.subscriptions = append(t.subscriptions, replyTopics...)
+	if t.reader != nil {
+		t.result.Headers = append(t.result.Headers, event.Header{Name: "subscribe", Value: t.topicList()})
+	}
+
+	t.file.status("connecting to " + t.url)
+	ctx, cancel := context.WithTimeout(ctx, t.session.ConnectTimeout)
+	defer cancel()
+	if t.plan.parts > 0 {
+		if err := t.conn.Prepare(ctx, t.topic); err != nil {
+			return nil, err
+		}
+	}
+	return first, t.mark(ctx, topicsOf(t.subscriptions))
+}
+
+func (t *turn) draftStage(parts []*part) ([]*outgoing, error) {
+	batch := make([]*outgoing, len(parts))
+	for i, p := range parts {
+		var err error
+		if batch[i], err = t.draft(p, t.topic, nil, nil); err != nil {
+			return nil, err
+		}
+	}
+	return batch, nil
+}
+
+// vet reports all that the contract has against the records, and only then pairs them.
+func (t *turn) vet(batch []*outgoing) error {
+	var objections diag.List
+	for _, out := range batch {
+		objections.Add(t.objections(out)...)
+	}
+	for i := 0; i < len(batch) && len(objections) == 0; i++ {
+		var missing *diag.Finding
+		if batch[i].request, missing = t.pair(batch[i]); missing != nil {
+			objections.Add(missing)
+		}
+	}
+	if t.result.Fail(objections...); len(objections) > 0 {
+		return errRefused
+	}
+	return nil
+}
+
+// replySubscriptions lists the topics of promised replies that are not being read yet.
+func (t *turn) replySubscriptions(batch []*outgoing) []subscription {
+	var more []subscription
+	for _, out := range batch {
+		topic := t.replyTopic(out.promise)
+		if topic == "" {
+			continue
+		}
+		if t.promises == nil {
+			t.promises = map[string]*asyncapi.Reply{}
+		}
+		t.promises[topic] = out.promise
+		if t.plan.subscribe == nil && !subscribes(more, topic) && (t.reader == nil || !subscribes(t.subscriptions, topic)) {
+			// A topic that the request names may be created by its first reply.
+			more = append(more, subscription{topic, out.promise.Addressed})
+		}
+	}
+	return more
+}
+
+// mark starts to read topics, from where the region's reading starts.
+func (t *turn) mark(ctx context.Context, topics []string) error {
+	if len(topics) == 0 {
+		return nil
+	}
+	for _, topic := range topics {
+		if _, err := parseTopic(topic); err != nil {
+			return err
+		}
+	}
+	marks, err := t.file.marks(ctx, t.conversation, topics)
+	if err == nil {
+		t.watch(marks)
+	}
+	return err
+}
+
+func (t *turn) sendStage(ctx context.Context, batch []*outgoing) error {
+	if t.stage++; len(batch) == 0 {
+		return nil
+	}
+	t.file.status("sending to " + t.topic)
+	ctx, cancel := context.WithTimeout(ctx, max(time.Until(t.deadline), grace))
+	defer cancel()
+	if t.stage > 1 {
+		more := t.replySubscriptions(batch)
+		t.subscriptions = append(t.subscriptions, more...)
+		if err := t.mark(ctx, topicsOf(more)); err != nil {
+			return err
+		}
+	}
+	if sent, err := t.send(ctx, batch); err != nil {
+		return err
+	} else if !sent {
+		return errRefused
+	}
+	for _, out := range batch {
+		t.await(out.request)
+	}
+	return nil
+}
+
+// read goes on until the exchange is done or its time is up.
+func (t *turn) read(ctx context.Context) error {
+	waiting, cancel := context.WithDeadline(ctx, t.deadline)
+	defer cancel()
+	for !t.done() {
+		t.file.status(t.progress())
+		messages, err := t.reader.Next(waiting)
+		if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+			return t.expire(ctx, t.take)
+		}
+		if err == nil {
+			err = t.take(ctx, messages)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return t.finish(ctx)
+}
+
+// take judges records one by one, so that a part is sent the moment its wait is over.
+func (t *turn) take(ctx context.Context, messages []*wire.Message) error {
+	for i := 0; i < len(messages) && !t.done(); i++ {
+		record := t.codecs.Record(messages[i])
+		if !t.receive(record) || t.released() < t.stage || t.problem != nil || time.Now().After(t.deadline) {
+			continue
+		}
+		t.scope.SetRecord(record)
+		batch, err := t.draftStage(t.plan.stages[t.stage])
+		if err == nil {
+			err = t.vet(batch)
+		}
+		if err == nil {
+			err = t.sendStage(ctx, batch)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *turn) progress() string {
+	topics := t.topicList()
+	switch {
+	case t.expect.set && !t.expect.exactly:
+		return fmt.Sprintf("%d of %s on %s, for up to %s", t.count, diag.Count(t.expect.count, "record"), topics, formatDuration(t.timeout))
+	case t.paired > 0 && !t.expect.set:
+		return fmt.Sprintf("%d of %d answered on %s, for up to %s", t.answered, t.paired, topics, formatDuration(t.timeout))
+	default:
+		return fmt.Sprintf("%s on %s, listening for %s", diag.Count(t.count, "record"), topics, formatDuration(t.timeout))
+	}
+}
+
+// checkCounted holds the records that counted to the contract.
+func (t *turn) checkCounted() {
+	for _, c := range t.counted {
+		isDeadLetter := !t.plan.invalid.IsZero() && slices.ContainsFunc(t.result.Sent, func(sent *codec.Record) bool {
+			return bytes.Equal(sent.Value, c.record.Value)
+		})
+		if isDeadLetter {
+			continue
+		}
+		var answers *asyncapi.Reply
+		if c.request != nil && !c.repeat && t.replyTopic(c.request.promise) == c.record.Topic {
+			answers = c.request.promise
+		}
+		verdict := t.checkRead(c.record, answers)
+		t.result.Fail(verdict.Findings...)
+		t.matched(c.record, verdict)
+	}
+}

@@ -1,0 +1,156 @@
+package regions
+
+import (
+	"maps"
+	"slices"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/expr"
+	"apigenie/internal/secret"
+	"apigenie/parser"
+)
+
+// needs is what a template's value depends on, through all the variables that it uses.
+type needs struct {
+	record    bool
+	dynamic   bool
+	responses []string
+}
+
+// varies reports whether the value is unknown before the file runs.
+func (n needs) varies() bool { return n.record || n.dynamic || len(n.responses) > 0 }
+
+func (n *needs) add(other needs) {
+	n.record, n.dynamic = n.record || other.record, n.dynamic || other.dynamic
+	for _, name := range other.responses {
+		if !slices.Contains(n.responses, name) {
+			n.responses = append(n.responses, name)
+		}
+	}
+}
+
+// needsKey holds the region too, since what is defined depends on where a variable is used.
+type needsKey struct {
+	definition *expr.Definition
+	region     int
+}
+
+// secretUse is a value that a region uses as a credential.
+type secretUse struct {
+	reference *expr.Reference
+	region    int
+}
+
+// define compiles a region's variables, and notes its name.
+func (c *compilation) define(index int, tree *parser.Region) {
+	if tree.Request != nil && c.named[tree.Name()] == nil {
+		c.named[tree.Name()] = tree
+	}
+	for _, v := range tree.Variables {
+		template, findings := expr.Compile(expr.Plain, "", v.Value)
+		c.report(findings...)
+		d := &expr.Definition{Name: v.Name.Text(), Template: template, Lazy: v.Lazy, Region: index}
+		c.plan.variables.File[d.Name] = append(c.plan.variables.File[d.Name], d)
+		if literal, ok := template.Literal(); ok {
+			c.Secrets.Learn(d.Name, literal)
+			c.Secrets.LearnText(literal)
+		}
+	}
+}
+
+// template compiles text for the present region. HasRecord is whether {{record}} has a value there.
+func (c *compilation) template(syntax expr.Syntax, text diag.Span, hasRecord bool) *expr.Template {
+	t, findings := expr.Compile(syntax, "", text)
+	c.report(findings...)
+	c.check(t, hasRecord)
+	return t
+}
+
+// check reports the names in a template that can have no value.
+func (c *compilation) check(t *expr.Template, hasRecord bool) needs {
+	n := c.needsOf(t, c.region.index, nil)
+	if n.record && !hasRecord {
+		c.report(diag.Errorf("variable.undefined", "there is no {{record}} here").At(t.Span).
+			WithHint("it is the record that a @respond region answers, or that released a === wait-for-server"))
+	}
+	return n
+}
+
+// secret marks a template as a credential. What it takes from a response is masked from the moment that response
+// arrives, before anything has shown it.
+func (c *compilation) secret(t *expr.Template, region int) {
+	for _, r := range t.References() {
+		c.trial.Enter(region)
+		if text, ok := c.trial.Peek(r, region); ok {
+			c.Secrets.Add(text)
+		}
+		for _, name := range c.needsOfReference(r, region, nil).responses {
+			c.plan.secretsIn[name] = append(c.plan.secretsIn[name], secretUse{r, region})
+		}
+	}
+	c.trial.Enter(c.region.index)
+}
+
+func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Definition) needs {
+	n := needs{dynamic: t.IsDynamic()}
+	for _, r := range t.References() {
+		n.add(c.needsOfReference(r, region, within))
+	}
+	return n
+}
+
+func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*expr.Definition) needs {
+	variables := c.plan.variables
+	for _, name := range []string{r.Whole, r.Root} {
+		if _, ok := variables.Overrides[name]; ok {
+			return needs{}
+		}
+		if d := variables.Lookup(name, region, within); d != nil {
+			return c.needsOfDefinition(d, region, within)
+		}
+	}
+	earlier, later := c.earlier[r.Root], c.named[r.Root]
+	undefined := diag.Errorf("variable.undefined", "%s is not defined", r.Root).At(r.Span)
+	switch ring := expr.Circular(r.Root, within); {
+	case earlier != nil && !earlier.StandIn:
+		return needs{responses: []string{r.Root}}
+	case r.Root == expr.RecordName:
+		return needs{record: true}
+	case earlier != nil:
+		undefined.Message, undefined.Hint = r.Root+" is a stand-in, which has no response until the file ends", "read its records with a region of their own"
+	case later != nil:
+		undefined.Message = r.Root + " has no response yet"
+		undefined.WithHint("the region on line %d has to run before this one", later.Request.Line.Line())
+	case ring != nil:
+		undefined = ring.At(r.Span)
+	default:
+		names := slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier))
+		undefined.WithHint("write @%s = … above, or pass --var %[1]s=…", r.Root).Suggesting(r.Root, names)
+	}
+	c.report(undefined)
+	return needs{dynamic: true}
+}
+
+func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
+
+func (c *compilation) needsOfDefinition(d *expr.Definition, region int, within []*expr.Definition) needs {
+	key := needsKey{d, c.region.index}
+	if known, ok := c.needs[key]; ok {
+		return known
+	}
+	if !d.Lazy {
+		region = d.Region
+	}
+	n := c.needsOf(d.Template, region, append(within, d))
+	if c.needs[key] = n; c.region.StandIn && !d.Lazy {
+		c.plan.shared = append(c.plan.shared, d)
+	}
+	if secret.IsName(d.Name) {
+		for _, r := range d.Template.References() {
+			for _, name := range n.responses {
+				c.plan.secretsIn[name] = append(c.plan.secretsIn[name], secretUse{r, region})
+			}
+		}
+	}
+	return n
+}

@@ -1,0 +1,112 @@
+// Package reporter turns a run's events into console, JSON and JUnit output. All of it goes through one redactor.
+package reporter
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+	"sync"
+	"time"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/secret"
+)
+
+// Formats writes a finished report, by the name that --report takes.
+var Formats = map[string]func(io.Writer, *Report) error{"json": writeJSON, "junit": writeJUnit}
+
+// Output is a report to write when the run ends.
+type Output struct {
+	Format string
+	Writer io.Writer
+}
+
+// Reporter is the event.Sink of a run.
+type Reporter struct {
+	redactor Redactor
+	console  *Console
+	outputs  []Output
+	began    time.Time
+
+	mu      sync.Mutex
+	summary Summary
+	// results are kept unmasked until the end, so that a secret that is learned late is masked everywhere.
+	results []*event.Result
+	files   map[string]int // the order in which the files are reported
+}
+
+// New starts a run's reports. Files lists the run's files in order.
+func New(secrets *secret.Set, console *Console, outputs []Output, files []string) *Reporter {
+	r := &Reporter{redactor: Redactor{secrets}, console: console, outputs: outputs, began: time.Now(), files: map[string]int{}}
+	for i, file := range files {
+		r.files[file] = i
+	}
+	return r
+}
+
+// Waiting implements event.Sink.
+func (r *Reporter) Waiting(region event.Region, elapsed time.Duration, status string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.console.waiting(region, elapsed, status)
+}
+
+// Finished implements event.Sink.
+func (r *Reporter) Finished(result *event.Result) {
+	r.redactor.learn(result)
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.add(result)
+	r.console.result(result)
+}
+
+// Refused reports mistakes that keep the run from starting. A report that an earlier run left must not stand for this one.
+func (r *Reporter) Refused(findings diag.List) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, f := range findings {
+		if f.Severity == diag.Error {
+			region := event.Region{File: f.Span.File(), Line: f.Span.Line(), Name: f.Code}
+			r.add(&event.Result{Region: region, Status: event.Errored, Findings: diag.List{f}})
+		}
+	}
+}
+
+func (r *Reporter) add(result *event.Result) {
+	if r.summary.count(result.Status); len(r.outputs) > 0 {
+		r.results = append(r.results, result)
+	}
+}
+
+// Summary counts the regions so far.
+func (r *Reporter) Summary() Summary {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.summary
+}
+
+// Conclude prints the counts on the console.
+func (r *Reporter) Conclude() { r.console.summary(r.Summary(), time.Since(r.began)) }
+
+// Close writes the reports.
+func (r *Reporter) Close() error {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	slices.SortStableFunc(r.results, func(a, b *event.Result) int {
+		return cmp.Or(cmp.Compare(r.files[a.File], r.files[b.File]), cmp.Compare(a.Line, b.Line))
+	})
+	report := &Report{Version: 1, Summary: r.summary, Regions: make([]Region, len(r.results)), began: r.began, duration: time.Since(r.began)}
+	for i, result := range r.results {
+		report.Regions[i] = r.redactor.region(result, everyRecord)
+	}
+	var errs []error
+	for _, output := range r.outputs {
+		if err := Formats[output.Format](output.Writer, report); err != nil {
+			errs = append(errs, fmt.Errorf("cannot write the %s report: %w", output.Format, err))
+		}
+	}
+	return errors.Join(errs...)
+}
