@@ -5,6 +5,12 @@ linters:
   exclusions:
     presets: [std-error-handling]
   settings:
+    errcheck:
+      exclude-functions: # they return the finding that they change, so that calls can be chained
+        - (*apigenie/internal/diag.Finding).At
+        - (*apigenie/internal/diag.Finding).WithHint
+        - (*apigenie/internal/diag.Finding).Suggesting
+        - (*apigenie/asyncapi.fit).violate
     errorlint:
       errorf: false # findings format their causes as text
     depguard:

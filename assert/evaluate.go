@@ -44,6 +44,7 @@ func (a *Assertion) Bind(scope *expr.Scope) (Bound, error) {
 // Check returns the assertion's failure, or nil if it holds.
 func (b Bound) Check(o *Outcome) *diag.Finding {
 	var subject any
+	var raw []byte
 	switch b.subject {
 	case Status:
 		subject = value.Int(o.Status)
@@ -56,9 +57,9 @@ func (b Bound) Check(o *Outcome) *diag.Finding {
 	case Header:
 		return b.checkHeader(o)
 	default:
-		subject = o.Body
+		subject, raw = o.Body, o.Raw
 	}
-	v := b.judge(subject, o.Raw)
+	v := b.judge(subject, raw)
 	if v.holds {
 		return nil
 	}

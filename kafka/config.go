@@ -31,8 +31,8 @@ type Address struct {
 
 // ParseAddress reads kafka://host[:9092], kafkas://host[:9093] or host:port. Commas separate several servers.
 func ParseAddress(text string) (Address, error) {
-	invalid := func(format string, args ...any) (Address, error) {
-		return Address{}, diag.Errorf("url.invalid", format, args...).WithHint("for example: kafka://localhost:9092, or kafkas://a:9093,b:9093 for TLS")
+	invalid := func(format string, args ...any) error {
+		return diag.Errorf("url.invalid", format, args...).WithHint("for example: kafka://localhost:9092, or kafkas://a:9093,b:9093 for TLS")
 	}
 	var address Address
 	for server := range strings.SplitSeq(text, ",") {
@@ -40,25 +40,25 @@ func ParseAddress(text string) (Address, error) {
 		if scheme, rest, ok := strings.Cut(server, "://"); ok {
 			secure := strings.EqualFold(scheme, "kafkas")
 			if !secure && !strings.EqualFold(scheme, "kafka") {
-				return invalid("%s:// is not a Kafka scheme", scheme)
+				return Address{}, invalid("%s:// is not a Kafka scheme", scheme)
 			}
 			if len(address.Bootstrap) > 0 && secure != address.Secure {
-				return invalid("the servers mix kafka:// and kafkas://")
+				return Address{}, invalid("the servers mix kafka:// and kafkas://")
 			}
 			address.Secure, server = secure, rest
 		}
 		if strings.Contains(server, "@") {
-			return invalid("credentials go in the username and password headers, not in the address")
+			return Address{}, invalid("credentials go in the username and password headers, not in the address")
 		}
 		if strings.ContainsAny(server, "/?# \t") {
-			return invalid("a Kafka address is only host:port; the topic goes in a header")
+			return Address{}, invalid("a Kafka address is only host:port; the topic goes in a header")
 		}
 		if !strings.Contains(server, ":") || strings.HasSuffix(server, "]") {
 			server += map[bool]string{false: ":9092", true: ":9093"}[address.Secure]
 		}
 		host, port, err := net.SplitHostPort(server)
 		if number, _ := strconv.ParseUint(port, 10, 64); err != nil || host == "" || number == 0 || number > 65535 {
-			return invalid("%q is not host:port", server)
+			return Address{}, invalid("%q is not host:port", server)
 		}
 		address.Bootstrap = append(address.Bootstrap, server)
 	}

@@ -141,5 +141,5 @@ func startsRequest(line diag.Span) bool {
 	}
 	method, known := parseMethod(word.Text())
 	address, _ := target.Word()
-	return known && (looksLikeURL(address.Text()) || method == "KAFKA" && address == target && strings.Contains(address.Text(), ":"))
+	return known && (looksLikeURL(address.Text()) || method == "KAFKA" && address == target && target.Text() != "")
 }

@@ -132,7 +132,7 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 
 // includeFile adds a < file to the body. For a <@ file it returns the text, which is a template.
 func (c *compilation) includeFile(b *body, line parser.Line, hasRecord bool) *diag.Source {
-	path := c.template(expr.Plain, line.Path, hasRecord)
+	path := c.template(line.Path, hasRecord)
 	n := c.needsOf(path, c.region.index, nil)
 	b.needs.add(n)
 	written, err := path.Text(c.trial)

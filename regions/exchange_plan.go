@@ -60,7 +60,7 @@ func (c *compilation) compileExchange(request *parser.Request, written directive
 	x.kafka = c.compileKafka(request, headers)
 	c.compileParts(x, request, headers, written)
 	if text, ok := headers["topic"]; ok {
-		x.topic = settingOf(c, c.template(expr.Plain, text, c.region.StandIn), "topic.invalid", parseTopic)
+		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parseTopic)
 	}
 	x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions)
 	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
@@ -175,7 +175,7 @@ func (c *compilation) compileFrom(x *exchangeRegion, text diag.Span) {
 		return
 	}
 	x.from = &start{span: text}
-	written, err := c.template(expr.Plain, text, false).Text(c.trial)
+	written, err := c.template(text, false).Text(c.trial)
 	ago, notDuration := ParseDuration(written)
 	switch {
 	case err == nil && written == "now":

@@ -33,7 +33,7 @@ type property struct {
 }
 
 func (p *part) needsRecord() bool {
-	return p.value.needs.record || p.keyNeeds.record || p.headerNeeds.record
+	return !cmp.Or(p.value.needs.record, p.keyNeeds.record, p.headerNeeds.record).IsZero()
 }
 
 func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, headers map[string]diag.Span, written directives) {
@@ -79,7 +79,7 @@ func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, h
 // override sets those of a part's key, partition, time and headers that are written.
 func (c *compilation) override(p *part, key, partition, timestamp diag.Span, properties []parser.Directive, hasRecord bool) {
 	compile := func(text diag.Span, n *needs) *expr.Template {
-		t := c.template(expr.Plain, text, hasRecord)
+		t := c.template(text, hasRecord)
 		n.add(c.needsOf(t, c.region.index, nil))
 		return t
 	}

@@ -24,7 +24,7 @@ func newSetting[T any](c *compilation, text diag.Span, code string, parse func(s
 	if text.IsZero() {
 		return nil
 	}
-	return settingOf(c, c.template(expr.Plain, text, false), code, parse)
+	return settingOf(c, c.template(text, false), code, parse)
 }
 
 func settingOf[T any](c *compilation, template *expr.Template, code string, parse func(string) (T, error)) *setting[T] {

@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -12,16 +13,16 @@ import (
 
 // needs is what a template's value depends on, through all the variables that it uses.
 type needs struct {
-	record    bool
+	record    diag.Span // where {{record}} is used, if it is
 	dynamic   bool
 	responses []string
 }
 
 // varies reports whether the value is unknown before the file runs.
-func (n needs) varies() bool { return n.record || n.dynamic || len(n.responses) > 0 }
+func (n needs) varies() bool { return !n.record.IsZero() || n.dynamic || len(n.responses) > 0 }
 
 func (n *needs) add(other needs) {
-	n.record, n.dynamic = n.record || other.record, n.dynamic || other.dynamic
+	n.record, n.dynamic = cmp.Or(n.record, other.record), n.dynamic || other.dynamic
 	for _, name := range other.responses {
 		if !slices.Contains(n.responses, name) {
 			n.responses = append(n.responses, name)
@@ -59,8 +60,8 @@ func (c *compilation) define(index int, tree *parser.Region) {
 }
 
 // template compiles text for the present region. HasRecord is whether {{record}} has a value there.
-func (c *compilation) template(syntax expr.Syntax, text diag.Span, hasRecord bool) *expr.Template {
-	t, findings := expr.Compile(syntax, "", text)
+func (c *compilation) template(text diag.Span, hasRecord bool) *expr.Template {
+	t, findings := expr.Compile(expr.Plain, "", text)
 	c.report(findings...)
 	c.check(t, hasRecord)
 	return t
@@ -69,8 +70,8 @@ func (c *compilation) template(syntax expr.Syntax, text diag.Span, hasRecord boo
 // check reports the names in a template that can have no value.
 func (c *compilation) check(t *expr.Template, hasRecord bool) needs {
 	n := c.needsOf(t, c.region.index, nil)
-	if n.record && !hasRecord {
-		c.report(diag.Errorf("variable.undefined", "there is no {{record}} here").At(t.Span).
+	if !n.record.IsZero() && !hasRecord {
+		c.report(diag.Errorf("variable.undefined", "there is no {{record}} here").At(n.record).
 			WithHint("it is the record that a @respond region answers, or that released a === wait-for-server"))
 	}
 	return n
@@ -115,7 +116,7 @@ func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*
 	case earlier != nil && !earlier.StandIn:
 		return needs{responses: []string{r.Root}}
 	case r.Root == expr.RecordName:
-		return needs{record: true}
+		return needs{record: r.Span}
 	case earlier != nil:
 		undefined.Message, undefined.Hint = r.Root+" is a stand-in, which has no response until the file ends", "read its records with a region of their own"
 	case later != nil:

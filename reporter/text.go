@@ -98,7 +98,7 @@ func (p *page) finding(f Finding, indent string, limit int) {
 	tone := severityStyles[f.Severity]
 	p.put(plain, indent)
 	if f.Line > 0 {
-		p.put(plain, f.Place.String()+": ")
+		p.put(plain, f.String()+": ")
 	}
 	p.put(tone, f.Severity+" "+f.Code).put(plain, ": ").put(bold, clip(f.headline, wideLine)).end()
 	indent += "  "

@@ -61,6 +61,8 @@ components:
           correlationId:
             type: string
             format: uuid
+          attempt:
+            type: integer
       bindings:
         kafka:
           key:

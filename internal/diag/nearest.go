@@ -8,7 +8,7 @@ import (
 
 // Nearest returns the candidate that word is most likely a misspelling of, or "".
 func Nearest(word string, candidates []string) string {
-	return Within(min(max(len(word)/3, 1), 3), word, candidates)
+	return Within(min(max(len(word)/3, 1), 3, len(word)/2), word, candidates)
 }
 
 // Within returns the candidate that is fewest edits from word, ignoring case, or "" if all need more than limit.

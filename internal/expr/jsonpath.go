@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"errors"
 	"math"
 	"regexp"
 	"slices"
@@ -19,13 +20,14 @@ import (
 type query struct {
 	expr     jp.Expr
 	length   bool           // the path ends in .length
+	rooted   bool           // a filter refers to $
 	literals []value.Number // the numbers written in its filters
 }
 
 // pathTokens matches what ojg does not read as users mean it, and quoted text, which must be left alone.
 var pathTokens = sync.OnceValue(func() *regexp.Regexp {
 	jp.RegisterUnaryFunction("lengthof", false, lengthOf)
-	return regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|~=? */(?:[^/\\]|\\.)*/|[=!]==|` +
+	return regexp.MustCompile(`'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|~=? */(?:[^/\\]|\\.)*/|[=!]==|[\s(?=<>!&|,]\$|` +
 		`@(?:\.[\w-]+|\[\d+\])*\.length\b|\.\.?[\pL_][\pL\d_-]*|-?\d+(?:\.\d+)?(?:[eE][-+]?\d+)?`)
 })
 
@@ -35,7 +37,14 @@ func parseQuery(text string) (*query, error) {
 		text, q.length = text+".length", false // $..length searches for a key
 	}
 	var err error
-	if q.expr, err = jp.ParseString(q.rewrite(text)); err != nil {
+	rewritten := q.rewrite(text)
+	if q.rooted {
+		return nil, errors.New("$ inside a filter is not supported") // ojg would find nothing there, without a word
+	}
+	if q.expr, err = jp.ParseString(rewritten); err != nil {
+		if strings.HasPrefix(err.Error(), "runtime error") { // ojg reads past the end, and reports its own panic
+			err = errors.New("a bracket is not closed")
+		}
 		return nil, err
 	}
 	if _, definite := stepsOf(q.expr); definite && q.length {
@@ -46,6 +55,10 @@ func parseQuery(text string) (*query, error) {
 
 func (q *query) rewrite(text string) string {
 	return pathTokens().ReplaceAllStringFunc(text, func(token string) string {
+		if len(token) == 2 && token[1] == '$' {
+			q.rooted = true
+			return token
+		}
 		switch token[0] {
 		case '=', '!':
 			return token[:2]

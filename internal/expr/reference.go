@@ -32,7 +32,7 @@ func compileTerm(span diag.Span) (term, *diag.Finding) {
 		return compileDynamic(text)
 	}
 	root, rest := cutName(text)
-	path, err := ParsePath(rest)
+	path, err := ParsePath(strings.Replace(rest, ".response.body.$", ".response.body", 1))
 	if err != nil || !isName(root) {
 		return nil, diag.Unsupported("a script expression").
 			WithHint(`{{ }} takes a variable, a path such as login.id, or a $function; write \{\{ for literal braces`)

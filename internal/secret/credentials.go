@@ -2,11 +2,17 @@ package secret
 
 import "strings"
 
+// maxValue bounds an unquoted value, which keeps a run such as a=b=c=… from taking quadratic time.
+const maxValue = 8192
+
 // credentials finds the labelled values in text (name: value, name=value, "name": "value", name == value) and the
 // passwords of URLs.
 func credentials(text string) []stretch {
 	var found []stretch
 	for i := 0; i < len(text); i++ {
+		if text[i] == '@' {
+			found = append(found, property(text, i)...)
+		}
 		if text[i] != ':' && text[i] != '=' {
 			continue
 		}
@@ -65,8 +71,7 @@ func valueAfter(text string, at int, ownLine bool) stretch {
 	} else if strings.HasPrefix(rest, "{") || strings.HasPrefix(rest, "[") {
 		return stretch{}
 	}
-	// The bound keeps a long run of separators, such as a=b=c=…, from taking quadratic time.
-	rest = rest[:min(len(rest), 8192)]
+	rest = rest[:min(len(rest), maxValue)]
 	if end := strings.IndexAny(rest, stops); end >= 0 {
 		rest = rest[:end]
 	}
@@ -88,4 +93,23 @@ func userInfo(text string, start int) []stretch {
 		return nil
 	}
 	return []stretch{{start: start, end: start + colon, login: true}, {start: start + colon + 1, end: start + at, certain: true}}
+}
+
+// property finds the value of the record header in a # @property line that has its @ at text[at].
+func property(text string, at int) []stretch {
+	line, ok := strings.CutPrefix(text[at:], "@property")
+	if !ok {
+		return nil
+	}
+	line, _, _ = strings.Cut(line[:min(len(line), maxValue)], "\n")
+	words := strings.Fields(line)
+	if len(words) > 2 && words[0] == "user" {
+		words = words[1:]
+	}
+	if len(words) < 2 || !IsName(words[0]) {
+		return nil
+	}
+	_, rest, _ := strings.Cut(line, words[0])
+	end := at + len("@property") + len(line)
+	return []stretch{{start: end - len(strings.TrimLeft(rest, " \t")), end: end, certain: true}}
 }

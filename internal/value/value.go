@@ -89,27 +89,7 @@ func Equal(a, b any) bool {
 	}
 }
 
-// Map copies v with each scalar replaced by what f returns. The key is that of the nearest enclosing object member.
-func Map(v any, key string, f func(key string, scalar any) any) any {
-	switch v := v.(type) {
-	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = Map(item, key, f)
-		}
-		return items
-	case *Object:
-		object := &Object{}
-		for name, member := range v.All() {
-			object.Set(name, Map(member, name, f))
-		}
-		return object
-	default:
-		return f(key, v)
-	}
-}
-
-// Walk calls f with each scalar of v, and the key as Map gives it.
+// Walk calls f with each scalar of v, and the key of the nearest object member that holds it.
 func Walk(v any, key string, f func(key string, scalar any)) {
 	switch v := v.(type) {
 	case []any:

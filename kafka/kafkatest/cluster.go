@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"net"
 	"strconv"
+	"sync"
 
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
@@ -43,6 +44,7 @@ type User struct {
 type Cluster struct {
 	fake      *kfake.Cluster
 	listeners []*listener
+	closing   sync.Once
 }
 
 // Start returns a cluster that is ready for clients.
@@ -79,6 +81,7 @@ func Start(options Options) (*Cluster, error) {
 	if c.fake, err = kfake.NewCluster(settings...); err != nil {
 		return nil, fmt.Errorf("cannot start the embedded broker: %w", err)
 	}
+	c.watchCreation()
 	for _, topic := range options.Topics {
 		if err := c.CreateTopic(topic); err != nil {
 			c.Close()
@@ -96,6 +99,7 @@ func (c *Cluster) CreateTopic(topic Topic) error {
 	if err := c.fake.CreateTopic(topic.Name, int32(max(topic.Partitions, 1)), topic.Config); err != nil {
 		return fmt.Errorf("cannot create the topic %s: %w", topic.Name, err)
 	}
+	c.requireKeys(topic.Name, topic.Config[cleanupPolicy])
 	return nil
 }
 
@@ -110,7 +114,7 @@ func (c *Cluster) Intercept(key kmsg.Key, answer func(kmsg.Request) kmsg.Respons
 
 // Close stops the brokers and ends their connections.
 func (c *Cluster) Close() {
-	c.fake.Close()
+	c.closing.Do(c.fake.Close)
 	for _, l := range c.listeners {
 		l.disconnect()
 	}

@@ -53,6 +53,7 @@ group.initial.rebalance.delay.ms=0
 ssl.keystore.type=PEM
 ssl.keystore.location=$state/broker.pem
 sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-256,SCRAM-SHA-512
+listener.name.sasl_ssl.sasl.enabled.mechanisms=PLAIN,SCRAM-SHA-512
 authorizer.class.name=org.apache.kafka.metadata.authorizer.StandardAuthorizer
 super.users=User:ANONYMOUS;User:alice
 EOF
