@@ -8,6 +8,7 @@ import (
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
+	"apigenie/internal/wire"
 )
 
 func compile(text string, grammar assert.Grammar) (*assert.Assertion, diag.List) {
@@ -95,4 +96,24 @@ func FuzzAssertion(f *testing.F) {
 			_ = check(t, body, text)
 		}
 	})
+}
+
+// @where skips a record without parsing it only when parsing would give the same answer.
+func TestWhereFindsEverySpelling(t *testing.T) {
+	for text, bodies := range map[string][]string{
+		"body id == 120":      {`{"id": 120}`, `{"id": 1.2e2}`, `{"id": 12e1}`, `{"id": 120.0}`, `{"id": "120"}`},
+		"body id == 0":        {`{"id": -0.0}`},
+		"body id == 1.50":     {`{"id": 1.5}`},
+		"body id == é/":       {`{"id": "\u00e9\/"}`},
+		`body id == [1, "a"]`: {`{"id": [1,"a"]}`},
+		"body id.length == 2": {`{"id": "ab"}`},
+	} {
+		a, _ := compile(text, assert.OnRecord)
+		bound, _ := a.Bind(nil)
+		for _, body := range append(bodies, `{"id": "other", "not": 120}`) {
+			if got := bound.Passes(codec.Default.Record(&wire.Message{Value: []byte(body)})); got == strings.Contains(body, "other") {
+				t.Errorf("%s on %s: %v", text, body, got)
+			}
+		}
+	}
 }

@@ -88,7 +88,9 @@ func (b Bound) checkHeader(o *Outcome) *diag.Finding {
 }
 
 // Passes tests one record, as @where does.
-func (b Bound) Passes(record *codec.Record) bool { return b.judgeRecord(record).holds }
+func (b Bound) Passes(record *codec.Record) bool {
+	return !b.ruledOut(record) && b.judgeRecord(record).holds
+}
 
 // Explain returns why a record does not pass, or nil.
 func (b Bound) Explain(record *codec.Record) *diag.Finding { return b.failure(b.judgeRecord(record)) }

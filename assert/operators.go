@@ -79,6 +79,7 @@ type operand struct {
 	json    any // what a bare text means as JSON
 	isJSON  bool
 	pattern pattern.Pattern
+	needle  []byte
 }
 
 func (a *Assertion) operand(written string) (*operand, error) {
@@ -101,6 +102,7 @@ func (a *Assertion) operand(written string) (*operand, error) {
 	if _, isNumber := o.json.(value.Number); !isNumber && (a.count || a.subject == Duration && a.operator.Compares) {
 		return nil, fmt.Errorf("%s is not a number", written)
 	}
+	o.needle = a.needle(o)
 	return o, nil
 }
 

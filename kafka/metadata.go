@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -116,7 +117,13 @@ func (c *Cluster) Topics(ctx context.Context) ([]string, error) {
 
 // Prepare implements wire.Conn. A cluster calls a topic unknown both while it creates it and when it never will,
 // so after a moment it is asked which.
-func (c *Cluster) Prepare(ctx context.Context, name string) error {
+func (c *Cluster) Prepare(ctx context.Context, name string, toRead ...string) error {
+	// Usually they all exist. A refusal is left for the call that needs the topic to report.
+	if names := slices.DeleteFunc(slices.Clone(toRead), func(other string) bool { return other == name }); len(names) > 0 {
+		if _, err := c.describe(ctx, append(names, name), lookup{}); err != nil && strings.HasPrefix(diag.From(err, "").Code, "connect.") {
+			return err
+		}
+	}
 	start, asked := time.Now(), false
 	return c.retry(ctx, func(again bool) error {
 		found, err := c.describe(ctx, []string{name}, lookup{fresh: again, create: true})

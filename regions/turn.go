@@ -91,7 +91,7 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 	ctx, cancel := context.WithTimeout(ctx, t.session.ConnectTimeout)
 	defer cancel()
 	if t.plan.parts > 0 {
-		if err := t.conn.Prepare(ctx, t.topic); err != nil {
+		if err := t.conn.Prepare(ctx, t.topic, topicsOf(t.subscriptions)...); err != nil {
 			return nil, err
 		}
 	}

@@ -54,6 +54,12 @@ func (d *Decoded) once(codec Codec, data []byte, what string) Decoded {
 	return *d
 }
 
+// IsPlain reports whether the value is read as the text that its bytes spell, with no schema.
+func (r *Record) IsPlain() bool {
+	_, plain := r.codecs.Value.(Format)
+	return plain && (len(r.Value) == 0 || r.Value[0] != 0)
+}
+
 // HeaderValues maps each header's name to its last value.
 func (r *Record) HeaderValues() *value.Object {
 	headers := &value.Object{}

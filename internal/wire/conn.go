@@ -9,7 +9,8 @@ import (
 // context's own.
 type Conn interface {
 	// Prepare makes a topic ready to be sent to, creating it if the broker does that on first use.
-	Prepare(ctx context.Context, topic string) error
+	// It may look up the topics that are about to be marked in the same request.
+	Prepare(ctx context.Context, topic string, toRead ...string) error
 	// Route picks the partition of a message that has none, and refuses one that does not exist.
 	Route(ctx context.Context, m *Message) error
 	// Send stores routed messages, in order within each partition, and gives each its offset.
