@@ -190,16 +190,20 @@ func (t *template) match(topic string) ([]string, error) {
 
 func (t *template) check(values []string) error {
 	for i, p := range t.parameters {
-		if p.schema == nil || p.schema.Accepts(values[i]) {
-			continue
-		}
-		violations, err := p.schema.Validate(p.schema.FromBytes([]byte(values[i])))
-		if err != nil {
+		if err := p.check(values[i]); err != nil {
 			return err
-		}
-		if len(violations) > 0 {
-			return fmt.Errorf("{%s} is %q, and %s", p.name, values[i], violations[0].Problem)
 		}
 	}
 	return nil
+}
+
+func (p parameter) check(text string) error {
+	if p.schema == nil || p.schema.Accepts(text) {
+		return nil
+	}
+	violations, err := p.schema.Validate(p.schema.FromBytes([]byte(text)))
+	if len(violations) > 0 {
+		return fmt.Errorf("{%s} is %q, and %s", p.name, text, violations[0].Problem)
+	}
+	return err
 }

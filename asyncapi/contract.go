@@ -104,6 +104,8 @@ type Query struct {
 	// Reply, if set, is what the record answers. OrOther also allows what else travels on its topic.
 	Reply   *Reply
 	OrOther bool
+	// Prefer names the message to credit when the record fits several equally well.
+	Prefer string
 	// Unknown lists, by their codes, the parts of the record whose values are not known yet, and are not judged.
 	Unknown []string
 }
@@ -198,18 +200,7 @@ func (c *Contract) Check(record *codec.Record, q Query) Verdict {
 	if len(uses) == 0 {
 		return Verdict{Findings: diag.List{diag.Errorf(CodePayload, "the contract lists no message for %s in this direction", record.Topic)}}
 	}
-	fits := make([]*fit, 0, len(uses))
-	for _, use := range uses {
-		if !slices.ContainsFunc(fits, func(f *fit) bool { return f.use.Message == use.Message && f.use.Channel == use.Channel }) {
-			fits = append(fits, judge(record, use, q.Unknown))
-		}
-	}
-	best := slices.MinFunc(fits, func(a, b *fit) int {
-		if order := cmp.Or(cmp.Compare(min(len(a.findings), 1), min(len(b.findings), 1)), cmp.Compare(a.distance, b.distance)); order != 0 {
-			return order
-		}
-		return cmp.Compare(b.specificity(), a.specificity())
-	})
+	best, fits := bestFit(record, uses, q)
 	verdict := Verdict{Findings: best.findings}
 	for _, use := range uses {
 		if use.Message == best.use.Message {
@@ -228,4 +219,27 @@ func (c *Contract) Check(record *codec.Record, q Query) Verdict {
 		verdict.Findings.Add(finding)
 	}
 	return verdict
+}
+
+// bestFit judges a record as each of the candidates, and picks the most specific that fits, or else the nearest.
+func bestFit(record *codec.Record, uses []Use, q Query) (best *fit, fits []*fit) {
+	rank := func(f *fit) int {
+		if f.use.Message.Name == q.Prefer {
+			return 0
+		}
+		return 1
+	}
+	fits = make([]*fit, 0, len(uses))
+	for _, use := range uses {
+		if !slices.ContainsFunc(fits, func(f *fit) bool { return f.use.Message == use.Message && f.use.Channel == use.Channel }) {
+			fits = append(fits, judge(record, use, q.Unknown))
+		}
+	}
+	best = slices.MinFunc(fits, func(a, b *fit) int {
+		if order := cmp.Or(cmp.Compare(min(len(a.findings), 1), min(len(b.findings), 1)), cmp.Compare(a.distance, b.distance)); order != 0 {
+			return order
+		}
+		return cmp.Or(cmp.Compare(b.specificity(), a.specificity()), cmp.Compare(rank(a), rank(b)))
+	})
+	return best, fits
 }

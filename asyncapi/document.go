@@ -50,6 +50,9 @@ type Document struct {
 	resolver *tree.Resolver
 	messages map[*tree.Node]*Message
 	channels map[*tree.Node]*Channel
+
+	contract func() *Contract // of this document alone
+	samples  sync.Map         // Use to *wire.Message
 }
 
 // Operation is something that the application does on a channel.
@@ -79,6 +82,7 @@ type OperationReply struct {
 // Load reads a document, and the files that its channels and operations refer to. The error is a *diag.Finding.
 func Load(path string, read diag.ReadFunc) (*Document, error) {
 	d := &Document{Path: path, resolver: tree.NewResolver(read), messages: map[*tree.Node]*Message{}, channels: map[*tree.Node]*Channel{}}
+	d.contract = sync.OnceValue(func() *Contract { return NewContract(d) })
 	var err error
 	if d.root, err = d.resolver.Load(path); err != nil {
 		return nil, err

@@ -93,18 +93,25 @@ func judge(record *codec.Record, use Use, unknown []string) *fit {
 	return f
 }
 
-// confluentFraming is a zero byte and a schema id. JSON never starts with a zero byte.
-const confluentFraming = 5
+// unframed cuts off a zero byte and a schema id of 4 bytes, or of Apicurio's 8. JSON never starts with a zero byte.
+func unframed(data []byte) (framing, payload []byte) {
+	const confluent, apicurio = 5, 9
+	switch {
+	case len(data) <= confluent || data[0] != 0:
+		return nil, data
+	case len(data) > apicurio && data[confluent] == 0:
+		return data[:apicurio], data[apicurio:]
+	default:
+		return data[:confluent], data[confluent:]
+	}
+}
 
 // payloadAsJSON parses a record's value, whatever format the region reads it in.
 func payloadAsJSON(record *codec.Record) (any, error) {
 	if decoded := record.DecodedValue(); decoded.Format == codec.FormatJSON || value.Kind(decoded.Value) == "number" {
 		return decoded.Value, nil
 	}
-	data := record.Value
-	if len(data) > confluentFraming && data[0] == 0 {
-		data = data[confluentFraming:]
-	}
+	_, data := unframed(record.Value)
 	return value.Parse(data)
 }
 

@@ -1,13 +1,16 @@
 package asyncapi
 
 import (
+	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"apigenie/asyncapi/internal/schema"
 	"apigenie/asyncapi/internal/tree"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/value"
+	"apigenie/internal/wire"
 )
 
 // Location is a place in a message, such as $message.header#/correlationId.
@@ -49,11 +52,79 @@ func (l *Location) Text(r *codec.Record) (string, bool) {
 			return string(data), len(data) > 0
 		}
 		root, _ = value.Parse(data)
+	} else if payload, err := payloadAsJSON(r); err == nil {
+		root = payload
 	} else {
-		root, _ = payloadAsJSON(r)
+		root = value.OfBytes(r.Value)
 	}
 	v, _ := schema.At(root, path)
 	return value.Text(v), v != nil && v != ""
+}
+
+// Set writes an id or a reply address there, as the type that the message's schema asks for. It replaces the
+// record's slices and never writes into them. The error is a *diag.Finding.
+func (l *Location) Set(m *wire.Message, text string, u Use) error {
+	switch {
+	case l.InHeader && len(l.Path) == 1:
+		setHeader(m, l.Path[0], []byte(text))
+	case l.InHeader:
+		old, _ := m.Header(l.Path[0])
+		data, err := l.setInJSON(old, l.Path[1:], text, u)
+		if err != nil {
+			return err
+		}
+		setHeader(m, l.Path[0], data)
+	case len(l.Path) == 0 && !u.Message.IsJSON():
+		m.Value = u.Message.rules().encode(text)
+	default:
+		framing, old := unframed(m.Value)
+		data, err := l.setInJSON(old, l.Path, text, u)
+		if err != nil {
+			return err
+		}
+		m.Value = slices.Concat(framing, data)
+	}
+	return nil
+}
+
+func (l *Location) setInJSON(data []byte, path []string, text string, u Use) ([]byte, error) {
+	refuse := func(reason string) error { return diag.Errorf(l.code(), "%s cannot be set: %s", l, reason).At(l.Span) }
+	if !utf8.ValidString(text) {
+		return nil, refuse("JSON cannot hold bytes that are not UTF-8")
+	}
+	root, err := value.Parse(data)
+	if err != nil && len(data) > 0 && len(path) > 0 {
+		return nil, refuse("what should hold it is not JSON")
+	}
+	v := l.schemaIn(u).FromBytes([]byte(text))
+	if value.Kind(v) == "string" {
+		v = text
+	}
+	root, ok := schema.With(root, path, v)
+	if !ok {
+		return nil, refuse("the way there leads through a value with no such member")
+	}
+	return value.AppendJSON(nil, root), nil
+}
+
+// schemaIn is what a message asks of the value there.
+func (l *Location) schemaIn(u Use) *schema.Schema {
+	if l.InHeader {
+		return u.Message.rules().headers.At(l.Path)
+	}
+	return u.Message.rules().payload.At(l.Path)
+}
+
+// setHeader replaces the header that counts, which is the last with its name, or adds one.
+func setHeader(m *wire.Message, name string, data []byte) {
+	m.Headers = slices.Clone(m.Headers)
+	for i, h := range slices.Backward(m.Headers) {
+		if h.Name == name {
+			m.Headers[i].Value = data
+			return
+		}
+	}
+	m.Headers = append(m.Headers, wire.Header{Name: name, Value: data})
 }
 
 // code is the finding for a record that is wrong at this location.

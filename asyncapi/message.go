@@ -65,6 +65,9 @@ func keyAsName(n *tree.Node) string {
 // Correlation is where the message carries its correlation id, or nil.
 func (m *Message) Correlation() *Location { return m.rules().correlation }
 
+// IsJSON reports whether the message's payload is written as JSON.
+func (m *Message) IsJSON() bool { return m.rules().isJSON() }
+
 // Unchecked is why records cannot be checked against the message, or nil.
 func (m *Message) Unchecked() *diag.Finding { return m.rules().fault }
 

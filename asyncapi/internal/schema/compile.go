@@ -141,12 +141,17 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 }
 
 func (c *compiler) blank(n *tree.Node) *jsonschema.Schema {
-	s := &jsonschema.Schema{
-		Location:      "#" + strconv.Itoa(len(c.nodes)),
-		MinProperties: -1, MaxProperties: -1, MinItems: -1, MaxItems: -1, MinContains: 1, MaxContains: -1, MinLength: -1, MaxLength: -1,
-	}
+	s := unwritten("#" + strconv.Itoa(len(c.nodes)))
 	c.parts, c.nodes = append(c.parts, s), append(c.nodes, n)
 	return s
+}
+
+// unwritten is a schema with no keywords.
+func unwritten(location string) *jsonschema.Schema {
+	return &jsonschema.Schema{
+		Location:      location,
+		MinProperties: -1, MaxProperties: -1, MinItems: -1, MaxItems: -1, MinContains: 1, MaxContains: -1, MinLength: -1, MaxLength: -1,
+	}
 }
 
 func (c *compiler) optional(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
