@@ -2,8 +2,8 @@ package asyncapi
 
 import (
 	"slices"
+	"strings"
 
-	"apigenie/asyncapi/internal/schema"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/value"
@@ -12,8 +12,9 @@ import (
 
 // Breach is a record that breaks exactly one rule of a message.
 type Breach struct {
-	Record  *wire.Message
-	Finding *diag.Finding
+	Record *wire.Message
+	// Problem says which: "payload /sku is required".
+	Problem string
 }
 
 // ruleKinds groups the keywords of which one breach is enough. Any other keyword is a kind of its own.
@@ -36,7 +37,8 @@ func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 		own, verdict := u.findings(m), c.Check(codec.Default.Record(m), q)
 		isCaught := len(verdict.Findings) > 0 && !slices.ContainsFunc(verdict.Findings, func(f *diag.Finding) bool { return !IsViolation(f) })
 		if _, unaddressed := verdict.ReplyTo(codec.Default.Record(m)); len(own) == 1 && isCaught && unaddressed == nil {
-			breaches, kinds = append(breaches, Breach{m, own[0]}), append(kinds, kind)
+			problem := strings.TrimSuffix(own[0].Message, " ("+u.Message.Name+")")
+			breaches, kinds = append(breaches, Breach{m, problem}), append(kinds, kind)
 		}
 	}
 	r, f := u.Message.rules(), judge(codec.Default.Record(valid), u, nil)
@@ -57,51 +59,10 @@ func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 		}
 	}
 	if r.key != nil {
-		for mutant := range r.key.Mutants(r.key.FromBytes(valid.Key)) {
+		for mutant := range r.key.Mutants(f.key) {
 			try(CodeKey, func(m *wire.Message) { m.Key = bytesOf(mutant) })
 		}
 		try(CodeKey, func(m *wire.Message) { m.Key = nil })
 	}
 	return breaches
-}
-
-// Tag is a place where a message has a constant value, and others have not.
-type Tag struct {
-	Location *Location
-	Value    any
-}
-
-// Tags lists the constants in a valid record of the message that rule out other candidates: first those that rule
-// out the most, and of these the ones that the message requires.
-func (u Use) Tags(valid *wire.Message, candidates []Use) []Tag {
-	const maxPlaces = 200
-	r, f := u.Message.rules(), judge(codec.Default.Record(valid), u, nil)
-	var tags []Tag
-	worth := map[*Location]int{}
-	for _, inHeader := range []bool{false, true} {
-		root, rules := f.payload, r.payload
-		if inHeader {
-			root, rules = f.headers, r.headers
-		}
-		for _, path := range schema.Paths(root, maxPlaces)[1:] {
-			l := &Location{InHeader: inHeader, Path: path}
-			v, _ := schema.At(root, path)
-			if !l.schemaIn(u).Pinned() {
-				continue
-			}
-			for _, other := range candidates {
-				if other.Message != u.Message && !l.schemaIn(other).Accepts(v) {
-					worth[l] += 2
-				}
-			}
-			if worth[l] == 0 {
-				continue
-			}
-			if tags = append(tags, Tag{l, v}); rules.Requires(root, path) {
-				worth[l]++
-			}
-		}
-	}
-	slices.SortStableFunc(tags, func(a, b Tag) int { return worth[b.Location] - worth[a.Location] })
-	return tags
 }

@@ -2,15 +2,11 @@ package asyncapi
 
 import (
 	"cmp"
-	"errors"
-	"fmt"
-	"regexp"
 	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
-	"apigenie/asyncapi/internal/schema"
 	"apigenie/asyncapi/internal/tree"
 	"apigenie/internal/diag"
 )
@@ -125,85 +121,4 @@ func (c *Channel) Has(topic string) bool {
 	}
 	_, err := c.template().match(topic)
 	return err == nil
-}
-
-// template is an address with {parameters}.
-type template struct {
-	// Narrow keeps each value free of . and /, and is tried first.
-	narrow, wide *regexp.Regexp
-	literal      int // how many characters are not parameters
-	parameters   []parameter
-}
-
-type parameter struct {
-	name     string
-	node     *tree.Node
-	schema   *schema.Schema
-	location *Location
-	fault    *diag.Finding
-}
-
-var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*\}`) })
-
-func (c *Channel) compileTemplate() *template {
-	d, t := c.doc, &template{}
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	literals := placeholder().Split(c.name(), -1)
-	for i, literal := range literals {
-		t.literal += len(literal)
-		literals[i] = regexp.QuoteMeta(literal)
-	}
-	t.narrow = regexp.MustCompile("^" + strings.Join(literals, `([^./]+)`) + "$")
-	t.wide = regexp.MustCompile("^" + strings.Join(literals, `(.+?)`) + "$")
-	for _, written := range placeholder().FindAllString(c.name(), -1) {
-		before := len(d.faults)
-		p := parameter{name: strings.Trim(written, "{}")}
-		p.node = d.get(c.node, "parameters", p.name)
-		p.location = d.location(p.node.Get("location"))
-		// A 3.x parameter is a string, and its own enum is all of its schema.
-		if rules := cmp.Or(p.node.Get("schema"), p.node); !d.v3 && p.node.Get("schema") != nil || p.node.Get("enum") != nil {
-			p.schema = d.compile(rules)
-		}
-		p.fault = d.faultSince(before)
-		t.parameters = append(t.parameters, p)
-	}
-	return t
-}
-
-var errNoMatch = errors.New("the topic has another shape")
-
-// match returns the parameters' values in a topic.
-func (t *template) match(topic string) ([]string, error) {
-	err := errNoMatch
-	for _, pattern := range []*regexp.Regexp{t.narrow, t.wide} {
-		values := pattern.FindStringSubmatch(topic)
-		if values == nil {
-			continue
-		}
-		if err = t.check(values[1:]); err == nil {
-			return values[1:], nil
-		}
-	}
-	return nil, err
-}
-
-func (t *template) check(values []string) error {
-	for i, p := range t.parameters {
-		if err := p.check(values[i]); err != nil {
-			return err
-		}
-	}
-	return nil
-}
-
-func (p parameter) check(text string) error {
-	if p.schema == nil || p.schema.Accepts(text) {
-		return nil
-	}
-	violations, err := p.schema.Validate(p.schema.FromBytes([]byte(text)))
-	if len(violations) > 0 {
-		return fmt.Errorf("{%s} is %q, and %s", p.name, text, violations[0].Problem)
-	}
-	return err
 }

@@ -82,3 +82,45 @@ func TestCorpusVerdicts(t *testing.T) {
 		}
 	}
 }
+
+func TestCorpusSamples(t *testing.T) {
+	dir := corpustest.Dir(t, "asyncapi")
+	for _, row := range corpustest.Lines[struct{ File string }](t, filepath.Join(dir, "expected.jsonl")) {
+		d, err := Load(filepath.Join(dir, row.File), diag.ReadFile)
+		if err != nil {
+			t.Fatal(err)
+		}
+		contract := NewContract(d)
+		for _, channel := range contract.Channels() {
+			for _, action := range []Action{Receive, Send} {
+				uses, _ := channel.Uses(action)
+				for _, use := range uses {
+					checkCorpusSample(t, row.File, contract, use)
+				}
+			}
+		}
+	}
+}
+
+func checkCorpusSample(t *testing.T, file string, contract *Contract, use Use) {
+	m, err := use.Sample()
+	if fault := use.Message.Unchecked(); fault != nil && fault.Code == "feature.unsupported" {
+		if err == nil {
+			t.Errorf("%s: %s cannot be checked, and has a sample", file, use.Message.Name)
+		}
+		return
+	} else if err != nil {
+		t.Errorf("%s: %v", file, err)
+		return
+	}
+	record := codec.Default.Record(m)
+	verdict := contract.Check(record, Query{Action: use.Action(), Channel: use.Channel, Prefer: use.Message.Name})
+	if len(verdict.Findings) > 0 || verdict.Message() != use.Message {
+		t.Errorf("%s: %s of %s is taken for %s, with %v", file, record, use.Message.Name, verdict.Message().Name, verdict.Findings)
+	}
+	if l := use.Message.Correlation(); l != nil {
+		if _, has := l.Text(record); !has {
+			t.Errorf("%s: %s of %s has no id in %s", file, record, use.Message.Name, l)
+		}
+	}
+}

@@ -33,8 +33,8 @@ type fit struct {
 	record   *codec.Record
 	findings diag.List
 	// distance is how unlikely it is that the record was meant as this message.
-	distance         int
-	payload, headers any
+	distance              int
+	payload, headers, key any
 }
 
 func (f *fit) unchecked(cause *diag.Finding) {
@@ -43,12 +43,16 @@ func (f *fit) unchecked(cause *diag.Finding) {
 	f.findings.Add(finding)
 }
 
-func (f *fit) violate(code string, rule diag.Span, distance int, format string, args ...any) *diag.Finding {
-	finding := diag.Errorf(code, format, args...)
+func (f *fit) violate(rule diag.Span, distance int, finding *diag.Finding) {
 	finding.Message += " (" + f.use.Message.Name + ")"
 	finding.Rule = rule
 	f.findings.Add(finding)
 	f.distance += distance
+}
+
+// showing gives a finding the value that is wrong.
+func showing(actual any, finding *diag.Finding) *diag.Finding {
+	finding.Actual = value.JSON(actual)
 	return finding
 }
 
@@ -62,11 +66,12 @@ func (f *fit) validate(s *schema.Schema, v any, code, what string) {
 		if code == CodeHeaders && violation.Pointer != "" {
 			subject = "header " + violation.Pointer[1:]
 		}
-		finding := f.violate(code, violation.Rule.Span(), violation.Weight(), "%s %s", subject, violation.Problem)
+		finding := diag.Errorf(code, "%s %s", subject, violation.Problem)
 		finding.Pointer, finding.Subject = violation.Pointer, violation.Pointer[strings.LastIndexByte(violation.Pointer, '/')+1:]
 		if !violation.Missing {
 			finding.Actual = value.JSON(violation.Value)
 		}
+		f.violate(violation.Rule.Span(), violation.Weight(), finding)
 	}
 }
 
@@ -123,12 +128,12 @@ func (f *fit) checkPayload(r *rules) {
 		return
 	case data == nil:
 		if (f.record.Key == nil || !f.use.Channel.Compacted) && !r.payload.Accepts(nil) {
-			f.violate(CodePayload, r.payload.Node.Span(), far, "the payload is missing: the record is a tombstone").
-				WithHint("a tombstone needs a key and a channel whose cleanup.policy has compact, or a payload that allows null")
+			f.violate(r.payload.Node.Span(), far, diag.Errorf(CodePayload, "the payload is missing: the record is a tombstone").
+				WithHint("a tombstone needs a key and a channel whose cleanup.policy has compact, or a payload that allows null"))
 		}
 		return
 	case r.framing > 0 && (len(data) < r.framing || data[0] != 0):
-		f.violate(CodePayload, r.framingNode.Span(), far, "the payload does not start with a schema id")
+		f.violate(r.framingNode.Span(), far, diag.Errorf(CodePayload, "the payload does not start with a schema id"))
 		return
 	}
 	var err error
@@ -142,10 +147,10 @@ func (f *fit) checkPayload(r *rules) {
 	case !r.isJSON() || !isString && r.payload.OnlyText() && (err != nil || f.payload != nil || !r.payload.Accepts(nil)):
 		f.payload = r.payload.FromBytes(data)
 	case len(data) == 0:
-		f.violate(CodePayload, r.payload.Node.Span(), far, "the payload is empty, which is not JSON")
+		f.violate(r.payload.Node.Span(), far, diag.Errorf(CodePayload, "the payload is empty, which is not JSON"))
 		return
 	case err != nil:
-		f.violate(CodePayload, r.payload.Node.Span(), far, "the payload is not JSON: %v", err).Actual = value.JSON(value.OfBytes(data))
+		f.violate(r.payload.Node.Span(), far, showing(value.OfBytes(data), diag.Errorf(CodePayload, "the payload is not JSON: %v", err)))
 		return
 	}
 	f.validate(r.payload, f.payload, CodePayload, what)
@@ -154,17 +159,23 @@ func (f *fit) checkPayload(r *rules) {
 // registryHeaders carry a schema's id, and are not the application's.
 var registryHeaders = []string{"__value_schema_id", "__key_schema_id"}
 
+// readHeaders converts headers to the types that a schema asks for. An error means that it could not tell them.
+func readHeaders(s *schema.Schema, written []wire.Header) (headers *value.Object, err error) {
+	headers = &value.Object{}
+	for _, h := range written {
+		if !slices.Contains(registryHeaders, h.Name) {
+			v, undecided := s.MemberFromBytes(h.Name, h.Value)
+			headers.Set(h.Name, v)
+			err = cmp.Or(err, undecided)
+		}
+	}
+	return headers, err
+}
+
 func (f *fit) checkHeaders(s *schema.Schema) {
-	headers := &value.Object{}
-	for _, h := range f.record.Headers {
-		if slices.Contains(registryHeaders, h.Name) {
-			continue
-		}
-		v, err := s.MemberFromBytes(h.Name, h.Value)
-		if err != nil {
-			f.unchecked(diag.From(err, CodeUnchecked).At(s.Node.Span()))
-		}
-		headers.Set(h.Name, v)
+	headers, err := readHeaders(s, f.record.Headers)
+	if err != nil {
+		f.unchecked(diag.From(err, CodeUnchecked).At(s.Node.Span()))
 	}
 	f.headers = headers
 	f.validate(s, headers, CodeHeaders, "the headers")
@@ -175,11 +186,11 @@ func (f *fit) checkKey(s *schema.Schema) {
 	if decoded := f.record.DecodedKey(); value.Kind(decoded.Value) == "number" && decoded.Format == codec.FormatBinary {
 		key = decoded.Value // the region's key-format says what the bytes mean
 	}
-	switch {
+	switch f.key = key; {
 	case key == nil && !s.Accepts(nil):
-		f.violate(CodeKey, s.Node.Span(), 1, "the key is missing")
+		f.violate(s.Node.Span(), 1, diag.Errorf(CodeKey, "the key is missing"))
 	case s.OnlyText() && !utf8.Valid(f.record.Key) && s.Node.Get("format").Text() != "binary":
-		f.violate(CodeKey, s.Node.Span(), 1, "the key must be UTF-8 text").Actual = value.JSON(key)
+		f.violate(s.Node.Span(), 1, showing(key, diag.Errorf(CodeKey, "the key must be UTF-8 text")))
 	default:
 		f.validate(s, key, CodeKey, "key")
 	}
@@ -198,8 +209,9 @@ func (f *fit) checkParameters() {
 			continue
 		}
 		if inRecord, ok := p.location.Text(f.record); ok && inRecord != inTopic {
-			finding := f.violate(p.location.code(), p.location.Span, 1, "%s must equal {%s} in the topic", p.location, p.name)
+			finding := diag.Errorf(p.location.code(), "%s must equal {%s} in the topic", p.location, p.name)
 			finding.Expected, finding.Actual = value.JSON(inTopic), value.JSON(inRecord)
+			f.violate(p.location.Span, 1, finding)
 		}
 	}
 }
@@ -212,6 +224,9 @@ func (f *fit) specificity() int {
 	}
 	if r.headers != nil {
 		score += r.headers.Specificity(f.headers)
+	}
+	if r.key != nil {
+		score += r.key.Specificity(f.key)
 	}
 	return score
 }

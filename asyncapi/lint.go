@@ -82,6 +82,16 @@ func (e example) payloadValue(s *schema.Schema) any {
 	return v
 }
 
+// headerValues is the example's headers, which may also be written as a string of JSON, or nil.
+func (e example) headerValues() *value.Object {
+	v := e.headers.Value()
+	if text, ok := v.(string); ok {
+		v, _ = value.Parse([]byte(text))
+	}
+	headers, _ := v.(*value.Object)
+	return headers
+}
+
 func (e example) violations(m *Message) diag.List {
 	var findings diag.List
 	check := func(what string, s *schema.Schema, n *tree.Node, v any) {
@@ -101,6 +111,11 @@ func (e example) violations(m *Message) diag.List {
 	}
 	r := m.rules()
 	check("payload", r.payload, e.payload, e.payloadValue(r.payload))
-	check("headers", r.headers, e.headers, e.headers.Value())
+	if given := e.headerValues(); given != nil && r.headers != nil {
+		headers, _ := readHeaders(r.headers, headersOf(given)) // as bytes, in which 12345 is also a string
+		check("headers", r.headers, e.headers, headers)
+	} else {
+		check("headers", r.headers, e.headers, e.headers.Value())
+	}
 	return findings
 }

@@ -34,7 +34,7 @@ func (v Verdict) ReplyTo(request *codec.Record) (*Reply, *diag.Finding) {
 	reply := &Reply{Operation: operation, uses: promise.uses}
 	switch {
 	case promise.Channel != nil:
-		reply.Topic = promise.Channel.topicLike(operation.Channel, request.Topic)
+		reply.Topic = promise.Channel.TopicLike(operation.Channel, request.Topic)
 	case promise.Address == nil:
 		reply.Topic = request.Topic
 	}
@@ -52,8 +52,8 @@ func (v Verdict) ReplyTo(request *codec.Record) (*Reply, *diag.Finding) {
 	return reply, finding
 }
 
-// topicLike is the channel's topic, with its parameters as another channel's topic has them, or "".
-func (c *Channel) topicLike(other *Channel, otherTopic string) string {
+// TopicLike is the channel's topic, with its parameters as another channel's topic has them, or "".
+func (c *Channel) TopicLike(other *Channel, otherTopic string) string {
 	topic := c.name()
 	if c.isTemplate() && other.isTemplate() {
 		values, _ := other.template().match(otherTopic)

@@ -143,7 +143,7 @@ func (u Use) drafts() iter.Seq[*wire.Message] {
 			if e.payload == nil {
 				payload = madeUp(r.payload, "payload", 1)[0]
 			}
-			if headers, _ := e.headers.Value().(*value.Object); !offer(payload, headers) || headers != nil && !offer(payload, nil) {
+			if headers := e.headerValues(); !offer(payload, headers) || headers != nil && !offer(payload, nil) {
 				return
 			}
 		}
@@ -214,7 +214,7 @@ func (u Use) addIDs(m *wire.Message) (missing int) {
 	reply := u.Operation.Reply
 	topic := cmp.Or(m.Topic, "sample") + ".replies"
 	if reply.Channel != nil {
-		topic = cmp.Or(reply.Channel.topicLike(u.Channel, m.Topic), topic)
+		topic = cmp.Or(reply.Channel.TopicLike(u.Channel, m.Topic), topic)
 	}
 	if !u.setFirstValid(m, reply.Address, topic) {
 		missing++

@@ -61,10 +61,11 @@ func (u Use) repeatParameters(m *wire.Message) {
 	values, _ := t.match(m.Topic)
 	for i, text := range values {
 		l, changed := t.parameters[i].location, *m
-		if l == nil || l.Set(&changed, text, u) != nil {
+		if l == nil {
 			continue
 		}
-		if _, has := l.Text(codec.Default.Record(m)); has || len(u.findings(&changed)) <= len(u.findings(m)) {
+		old, has := l.Text(codec.Default.Record(m))
+		if old != text && l.Set(&changed, text, u) == nil && (has || len(u.findings(&changed)) <= len(u.findings(m))) {
 			*m = changed
 		}
 	}

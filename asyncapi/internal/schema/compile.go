@@ -71,8 +71,16 @@ func (c *compiler) resolve(n *tree.Node) *tree.Node {
 	return target
 }
 
+// isWrapper reports whether n is {schemaFormat, schema}.
+func isWrapper(n *tree.Node) bool {
+	return n.Get("schemaFormat").Text() != "" && n.Get("schema") != nil
+}
+
 // sameValue lists the subschemas that apply to the same value as n.
 func sameValue(n *tree.Node) []*tree.Node {
+	if isWrapper(n) {
+		return []*tree.Node{n.Get("schema")}
+	}
 	var subschemas []*tree.Node
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
 		subschemas = append(subschemas, n.Get(keyword).List()...)
@@ -120,7 +128,7 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 	case n.IsNull():
 	case !n.IsObject():
 		c.fail(n, "a schema must be an object, not %s", value.JSON(n.Value()))
-	case n.Get("schemaFormat").Text() != "" && n.Get("schema") != nil:
+	case isWrapper(n):
 		if format := n.Get("schemaFormat"); KindOf(format.Text()) != JSON {
 			c.fail(format, "a schema of the format %s inside a JSON Schema", format.Text())
 		}

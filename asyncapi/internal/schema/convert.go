@@ -103,12 +103,12 @@ func memberSchemas(s *jsonschema.Schema, name string) []*jsonschema.Schema {
 func (s *Schema) OnlyText() bool { return allowed(s.root, ownTypes)&^nullType == stringType }
 
 // FromBytes reads a key or a text payload as the type that the schema asks for.
-func (s *Schema) FromBytes(data []byte) any { return fromBytes(data, allowed(s.root, ownTypes)) }
+func (s *Schema) FromBytes(data []byte) any { return s.convert(nil, data, allowed(s.root, ownTypes)) }
 
 // MemberFromBytes reads a header as the type that the schema asks of the member with its name.
 func (s *Schema) MemberFromBytes(name string, data []byte) (v any, err error) {
 	defer recoverUndecided(&err)
-	return fromBytes(data, allowed(s.root, func(part *jsonschema.Schema) types {
+	return s.convert([]string{name}, data, allowed(s.root, func(part *jsonschema.Schema) types {
 		if ownTypes(part)&objectType == 0 {
 			return 0
 		}
@@ -118,6 +118,16 @@ func (s *Schema) MemberFromBytes(name string, data []byte) (v any, err error) {
 		}
 		return set
 	})), nil
+}
+
+// convert is fromBytes for the value at a path. Where text is one choice among others, as in enum: [none, 5], a text
+// that the schema refuses may still be one of the others.
+func (s *Schema) convert(path []string, data []byte, set types) any {
+	v := fromBytes(data, set)
+	if set == anyType || set&stringType == 0 || set&^nullType == stringType || s.At(path).Accepts(v) {
+		return v
+	}
+	return fromBytes(data, set&^stringType)
 }
 
 // fromBytes goes by the types, never by the look of the bytes: 007 stays text where text is allowed.

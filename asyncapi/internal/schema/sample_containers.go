@@ -167,7 +167,7 @@ func (m *sampler) resized(g goal, object *value.Object, required []string) *valu
 	var rules []*jsonschema.Schema
 	for _, part := range g.parts {
 		for _, patterned := range m.nodeOf(part).Get("patternProperties").Members() {
-			names = append(names, First(matching(patterned.Key, 0, maxSampleLength), least)...)
+			names = append(names, First(matching(patterned.Key, 0, maxSampleLength), least+variants)...)
 		}
 		if part.PropertyNames != nil {
 			rules = append(rules, part.PropertyNames)

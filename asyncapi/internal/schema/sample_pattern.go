@@ -24,7 +24,7 @@ func matching(source string, least, most int) iter.Seq[any] {
 			length := min(max(least, readable+attempt/8), most)
 			shortest := len(write(expression, attempt, 0))
 			text := string(write(expression, attempt, length-shortest))
-			if !yield(text) || !yield(padded(text, least)) {
+			if !yield(padded(text, least)) {
 				return
 			}
 		}

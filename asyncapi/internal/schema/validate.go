@@ -100,6 +100,13 @@ func (s *Schema) Validate(v any) (violations []Violation, err error) {
 	if !ok {
 		return nil, err
 	}
+	if len(invalid.Causes) == 0 {
+		// The validator drops a lone error that has no message, as those of enum, format and pattern have not.
+		// Under allOf it is kept.
+		outer := unwritten("#")
+		outer.AllOf = []*jsonschema.Schema{s.root}
+		errors.As(outer.Validate(instance), &invalid)
+	}
 	violations = s.flatten(invalid, v)
 	slices.SortStableFunc(violations, func(a, b Violation) int {
 		return cmp.Or(strings.Compare(a.Pointer, b.Pointer), strings.Compare(a.Problem, b.Problem))

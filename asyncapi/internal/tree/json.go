@@ -1,9 +1,12 @@
 package tree
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
+	"regexp"
 	"strings"
+	"sync"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/value"
@@ -22,8 +25,11 @@ func tooDeep(span diag.Span) *diag.Finding {
 // Parse reads a document. The error is a *diag.Finding.
 func Parse(source *diag.Source) (*Node, error) {
 	data := []byte(source.Text)
+	if strings.HasSuffix(source.Name, ".avsc") {
+		data = withoutComments(data)
+	}
 	if json.Valid(data) { // the YAML parser would read it too, but many times more slowly
-		decoder := json.NewDecoder(strings.NewReader(source.Text))
+		decoder := json.NewDecoder(bytes.NewReader(data))
 		decoder.UseNumber()
 		return readJSON(decoder, &Node{source: source}, 0)
 	}
@@ -37,6 +43,18 @@ func Parse(source *diag.Source) (*Node, error) {
 			WithHint("look for a missing or extra comma, quote or bracket")
 	}
 	return parseYAML(source)
+}
+
+var stringOrComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)`) })
+
+// withoutComments blanks the comments that Avro's own parser allows, so that all else keeps its offset.
+func withoutComments(data []byte) []byte {
+	return stringOrComment().ReplaceAllFunc(data, func(match []byte) []byte {
+		if match[0] == '"' {
+			return match
+		}
+		return bytes.Repeat([]byte(" "), len(match))
+	})
 }
 
 // readJSON fills n from a decoder whose text is valid.
