@@ -1,0 +1,83 @@
+package main
+
+import (
+	"cmp"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/spf13/cobra"
+
+	"apigenie/asyncapi"
+	"apigenie/internal/diag"
+	"apigenie/internal/generate"
+)
+
+type generateFlags struct {
+	generate.Options
+	specs  []string
+	output string
+	force  bool
+}
+
+func (p *process) generateCommand() *cobra.Command {
+	var f generateFlags
+	command := &cobra.Command{
+		Use:     "generate --spec FILE",
+		Short:   "Write a .http suite from an AsyncAPI document",
+		Example: "  apigenie generate --spec asyncapi.yaml --invalid -o contract.http",
+		Args:    cobra.NoArgs,
+		RunE:    func(*cobra.Command, []string) error { return p.generate(f) },
+	}
+	flags := command.Flags()
+	flags.StringArrayVar(&f.specs, "spec", nil, "the AsyncAPI document in `FILE` (repeatable)")
+	flags.StringVarP(&f.output, "output", "o", "", "write to `FILE` and not to standard output")
+	flags.BoolVar(&f.force, "force", false, "replace the output file if it exists")
+	flags.BoolVar(&f.Invalid, "invalid", false, "add @invalid regions that each break one rule")
+	flags.BoolVar(&f.EveryReply, "every-reply", false, "add a region for each message of a reply that has several")
+	return command
+}
+
+func (p *process) generate(f generateFlags) error {
+	if len(f.specs) == 0 {
+		return usage("generate needs a document, named with --spec")
+	}
+	project, err := p.newProject(projectFlags{})
+	if err != nil {
+		return err
+	}
+	if project.loadSpecs(f.specs); project.findings.HasErrors() {
+		p.console(p.stderr).Findings(project.findings)
+		return exitUnusable
+	}
+	suite := generate.Write(asyncapi.NewContract(project.compiler.Specs...), f.Options)
+	if suite.Regions == 0 {
+		suite.Warnings.Add(diag.Errorf("generate.empty", "the suite has no region").WithSeverity(diag.Warning))
+	}
+	p.console(p.stderr).Findings(suite.Warnings)
+	if f.output == "" || f.output == "-" {
+		_, err = io.WriteString(p.stdout, suite.Text)
+	} else {
+		err = writeSuite(f.output, suite.Text, f.force)
+	}
+	if err != nil {
+		return diag.From(err, "file.unwritable")
+	}
+	return nil
+}
+
+func writeSuite(path, text string, replace bool) error {
+	ifExists := os.O_EXCL
+	if replace {
+		ifExists = os.O_TRUNC
+	}
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|ifExists, 0o666)
+	if errors.Is(err, fs.ErrExist) {
+		return diag.Errorf("file.exists", "%s already exists", path).WithHint("pass --force to replace it")
+	} else if err != nil {
+		return err
+	}
+	_, err = file.WriteString(text)
+	return cmp.Or(err, file.Close())
+}

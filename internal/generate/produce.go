@@ -1,0 +1,147 @@
+package generate
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+
+	"apigenie/asyncapi"
+	"apigenie/internal/codec"
+	"apigenie/internal/diag"
+	"apigenie/internal/wire"
+)
+
+// produce writes the regions that send a message to the application.
+func (w *writer) produce(use asyncapi.Use) {
+	r, reply, err := w.request(use)
+	if err != nil {
+		w.leaveOut(titleOf(use), use, err)
+		return
+	}
+	w.add(r)
+	if reply == nil || !w.EveryReply || len(reply.Uses()) < 2 {
+		return
+	}
+	for _, answer := range reply.Uses() {
+		each := *r
+		each.title, each.directives = r.title+", answered with "+answer.Message.Name, slices.Clone(r.directives)
+		if fault := answer.Message.Unchecked(); fault != nil {
+			w.leaveOut(each.title, answer, unchecked(fault))
+		} else if each.refer("message", answer.Message.Name) {
+			w.add(&each)
+		}
+	}
+}
+
+func unchecked(fault *diag.Finding) error {
+	return diag.Errorf(asyncapi.CodeUnchecked, "its reply cannot be checked: %s", fault.Message).At(fault.Span)
+}
+
+// request makes the region that produces a message's sample, and waits for the reply if one is promised.
+func (w *writer) request(use asyncapi.Use) (*region, *asyncapi.Reply, error) {
+	r, m, q, err := w.producer(use)
+	if err != nil {
+		return nil, nil, err
+	}
+	r.comment = summaryOf(use)
+	record := codec.Default.Record(m)
+	reply, unaddressed := w.contract.Check(record, q).ReplyTo(record)
+	if unaddressed != nil {
+		return nil, nil, unaddressed.At(unaddressed.Rule)
+	}
+	if reply != nil {
+		if err := await(r, reply); err != nil {
+			return nil, nil, err
+		}
+	}
+	var fresh []placeholder
+	if l := use.Message.Correlation(); l != nil {
+		if _, has := l.Text(record); !has && reply != nil {
+			r.direct("match", "none")
+		}
+		m, fresh = w.withFreshID(use, m, q)
+	}
+	return r, reply, r.carry(m, use.Message.IsJSON(), fresh...)
+}
+
+func summaryOf(use asyncapi.Use) string {
+	if use.Operation == nil {
+		return ""
+	}
+	return use.Operation.Summary
+}
+
+// producer starts a region for a message's sample, and says how the contract will judge what that region sends.
+func (w *writer) producer(use asyncapi.Use) (*region, *wire.Message, asyncapi.Query, error) {
+	m, err := sample(use)
+	if err != nil {
+		return nil, nil, asyncapi.Query{}, err
+	}
+	r := &region{title: titleOf(use), topic: m.Topic}
+	q := w.settleChannel(r, use, m.Topic)
+	return r, w.withWritableHeaders(m, q), q, nil
+}
+
+// withWritableHeaders drops the headers whose names @property cannot take, if the record can do without them.
+func (w *writer) withWritableHeaders(m *wire.Message, q asyncapi.Query) *wire.Message {
+	rest := m.Detach()
+	rest.Headers = slices.DeleteFunc(rest.Headers, isUnwritable)
+	if len(rest.Headers) < len(m.Headers) && len(w.contract.Check(codec.Default.Record(rest), q).Findings) == 0 {
+		return rest
+	}
+	return m
+}
+
+// await makes a region read its reply.
+func await(r *region, reply *asyncapi.Reply) error {
+	answers := reply.Uses()
+	if len(answers) == 0 {
+		return errors.New("its reply has no message")
+	}
+	if !slices.ContainsFunc(answers, func(use asyncapi.Use) bool { return use.Message.Unchecked() == nil }) {
+		return unchecked(answers[0].Message.Unchecked())
+	}
+	topic := reply.Topic
+	if m, err := answers[0].Sample(); err == nil {
+		topic = cmp.Or(topic, m.Topic)
+	}
+	if topic == "" {
+		r.comment += " The document does not say on which topic the reply comes."
+		return nil
+	}
+	if r.subscribe = topic; reply.Addressed {
+		r.subscribe += "?" // it may be created by its first reply
+	}
+	r.direct("expect", "1")
+	return checkTopic(topic, answers[0].Channel)
+}
+
+// withFreshID puts a placeholder for a new UUID in the place of the correlation id, if any UUID will do there.
+func (w *writer) withFreshID(use asyncapi.Use, m *wire.Message, q asyncapi.Query) (*wire.Message, []placeholder) {
+	credited := w.contract.Check(codec.Default.Record(m), q).Message()
+	marker := unusedMarker(m, "fedcba98-abcd-4ef0-bcde-%012d")
+	changed := m.Detach()
+	for _, id := range []string{"01234567-0123-4567-8901-abcdefabcdef", marker} { // patterns tell letters from digits
+		if use.Message.Correlation().Set(changed, id, use) != nil {
+			return m, nil
+		}
+		if verdict := w.contract.Check(codec.Default.Record(changed), q); len(verdict.Findings) > 0 || verdict.Message() != credited {
+			return m, nil
+		}
+	}
+	return changed, []placeholder{{marker, "{{$uuid}}"}}
+}
+
+// breach writes the regions that break a message's rules. Their ids are fixed, so that check can judge them too.
+func (w *writer) breach(use asyncapi.Use) {
+	valid, m, q, err := w.producer(use)
+	if err != nil || slices.ContainsFunc(m.Headers, isUnwritable) {
+		return // produce has said why
+	}
+	for _, b := range w.contract.Breaches(use, m, q) {
+		r := &region{title: titleOf(use) + ", invalid: " + shortened(b.Problem), topic: valid.topic, directives: slices.Clone(valid.directives)}
+		if r.direct("invalid", ""); r.carry(b.Record, use.Message.IsJSON()) == nil {
+			w.add(r)
+		}
+	}
+}
