@@ -79,6 +79,21 @@ Heir: {allOf: [$ref: '#/Base']}`
 	}
 }
 
+func TestSampleOfADenseGraph(t *testing.T) {
+	const count = 100
+	document := withPayload("{$ref: '#/s0'}")
+	for i := range count {
+		document += fmt.Sprintf("s%d: {type: object, required: [p1, p2, p3], properties: {", i)
+		for j := range 10 {
+			document += fmt.Sprintf("p%d: {anyOf: [$ref: '#/s%d', type: 'null']}, ", j, (7*i+j)%count)
+		}
+		document += "}}\n"
+	}
+	if size := len(sampleOf(t, firstUse(t, document)).Value); size > 10_000 {
+		t.Errorf("the sample has %d bytes", size)
+	}
+}
+
 func TestSampleRecords(t *testing.T) {
 	const addressed = "reply: {address: {location: '$message.header#/to'}}, action:"
 	for _, c := range []struct{ name, document, want string }{

@@ -16,7 +16,8 @@ const (
 	maxSteps         = 50_000 // values tried and alternatives entered, in all
 	maxSampleDepth   = 64
 	maxOptionalDepth = 6
-	maxOptional      = 400 // optional members in one sample
+	maxInner         = 200 // members and items, after which only the outermost optional ones are made
+	bytesPerStep     = 32  // a value also costs steps by its size
 	maxSampleLength  = 100_000
 )
 
@@ -24,7 +25,7 @@ const (
 // so a keyword that it does not understand can cost it a sample but never gives a wrong one.
 type sampler struct {
 	*Schema
-	steps, optional int
+	steps, inner int
 	// open counts, for each schema, the enclosing values that are being made for it.
 	open  map[*jsonschema.Schema]int
 	depth int
@@ -66,16 +67,22 @@ func (m *sampler) step() bool {
 	return m.steps <= maxSteps
 }
 
+func (m *sampler) spend(text string) bool {
+	m.steps += len(text) / bytesPerStep
+	return m.step()
+}
+
 // values yields what fits all of the schemas.
 func (m *sampler) values(schemas []*jsonschema.Schema, name string) iter.Seq[any] {
 	return func(yield func(any) bool) {
 		seen := map[string]bool{}
 		m.goals(goal{}, schemas, nil, func(g goal) bool {
 			for v := range m.proposals(g, name) {
-				if !m.step() {
+				text := value.JSON(v)
+				if !m.spend(text) {
 					return false
 				}
-				if text := value.JSON(v); !seen[text] && fitsAll(schemas, v) {
+				if !seen[text] && fitsAll(schemas, v) {
 					if seen[text] = true; !yield(v) {
 						return false
 					}
@@ -109,7 +116,7 @@ func (m *sampler) goals(g goal, pending []*jsonschema.Schema, choices [][]option
 		if slices.Contains(g.parts, s) {
 			continue
 		}
-		if g.parts, pending, choices = append(g.parts, s), append(pending, s.AllOf...), append(choices, choicesOf(s)...); s.Not != nil {
+		if g.parts, pending, choices = append(g.parts, s), append(pending, s.AllOf...), append(choices, m.choicesOf(s)...); s.Not != nil {
 			g.avoid = append(g.avoid, s.Not)
 		}
 	}
@@ -128,7 +135,7 @@ func (m *sampler) goals(g goal, pending []*jsonschema.Schema, choices [][]option
 	return true
 }
 
-func choicesOf(s *jsonschema.Schema) [][]option {
+func (m *sampler) choicesOf(s *jsonschema.Schema) [][]option {
 	present := func(schemas ...*jsonschema.Schema) []*jsonschema.Schema {
 		return slices.DeleteFunc(schemas, func(s *jsonschema.Schema) bool { return s == nil })
 	}
@@ -148,9 +155,11 @@ func choicesOf(s *jsonschema.Schema) [][]option {
 		conditional = []option{{fit: present(s.If, s.Then)}, {fit: present(s.Else), avoid: present(s.If)}}
 	}
 	choices := slices.DeleteFunc([][]option{anyOf, oneOf, named, conditional}, func(options []option) bool { return len(options) == 0 })
-	for _, options := range choices { // null shows the least, so it comes last
+	for _, options := range choices { // null shows the least, so it comes last until the sample is large enough
 		isNull := func(o option) bool { return len(o.fit) > 0 && ownTypes(o.fit[0]) == nullType }
-		if i := slices.IndexFunc(options, isNull); i >= 0 {
+		if i := slices.IndexFunc(options, isNull); i >= 0 && m.isFull() {
+			options[0], options[i] = options[i], options[0]
+		} else if i >= 0 {
 			copy(options[i:], slices.Concat(options[i+1:], options[i:i+1]))
 		}
 	}
@@ -269,6 +278,7 @@ func (m *sampler) inside(g goal, schemas []*jsonschema.Schema, name string, coun
 			m.open[part] += change
 		}
 	}
+	m.inner++
 	enter(1)
 	defer enter(-1)
 	return First(m.values(schemas, name), count)
@@ -281,12 +291,12 @@ func (m *sampler) reenters(schemas []*jsonschema.Schema, times int) bool {
 // hasRoomFor reports whether a value that need not be there should be made.
 func (m *sampler) hasRoomFor(g goal, schemas []*jsonschema.Schema) bool {
 	isOwn := func(s *jsonschema.Schema) bool { return slices.Contains(g.parts, s) }
-	if m.depth >= maxOptionalDepth || m.optional >= maxOptional && m.depth > 0 || m.reenters(g.parts, 1) && m.depth > 1 ||
-		m.reenters(schemas, 1) || slices.ContainsFunc(schemas, isOwn) {
-		return false
-	}
-	m.optional++
-	return true
+	isRecursive := m.reenters(g.parts, 1) && m.depth > 1 || m.reenters(schemas, 1) || slices.ContainsFunc(schemas, isOwn)
+	return !m.isFull() && !isRecursive
+}
+
+func (m *sampler) isFull() bool {
+	return m.depth >= maxOptionalDepth || m.inner >= maxInner && m.depth > 0
 }
 
 // First takes up to count values.

@@ -238,19 +238,16 @@ func (m *sampler) items(g goal, name string, length, variant int) ([]any, bool) 
 		for mustDiffer && len(made) > variant && taken[value.JSON(made[variant])] {
 			made = made[1:]
 		}
-		if len(made) <= variant || !m.step() {
+		if len(made) <= variant {
 			return nil, false
 		}
 		text := value.JSON(made[variant])
-		if m.steps += len(text) / bytesPerStep; mustDiffer {
-			taken[text] = true
+		if !m.spend(text) { // nested minItems multiply
+			return nil, false
 		}
-		items = append(items, made[variant])
+		items, taken[text] = append(items, made[variant]), true
 	}
 	return items, true
 }
-
-// bytesPerStep charges for an item by its size, since nested minItems multiply.
-const bytesPerStep = 32
 
 func numbered(name string, i int) string { return name + "-" + strconv.Itoa(i) }
