@@ -71,8 +71,16 @@ func (c *compiler) resolve(n *tree.Node) *tree.Node {
 	return target
 }
 
+// isWrapper reports whether n is {schemaFormat, schema}.
+func isWrapper(n *tree.Node) bool {
+	return n.Get("schemaFormat").Text() != "" && n.Get("schema") != nil
+}
+
 // sameValue lists the subschemas that apply to the same value as n.
 func sameValue(n *tree.Node) []*tree.Node {
+	if isWrapper(n) {
+		return []*tree.Node{n.Get("schema")}
+	}
 	var subschemas []*tree.Node
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
 		subschemas = append(subschemas, n.Get(keyword).List()...)
@@ -120,7 +128,7 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 	case n.IsNull():
 	case !n.IsObject():
 		c.fail(n, "a schema must be an object, not %s", value.JSON(n.Value()))
-	case n.Get("schemaFormat").Text() != "" && n.Get("schema") != nil:
+	case isWrapper(n):
 		if format := n.Get("schemaFormat"); KindOf(format.Text()) != JSON {
 			c.fail(format, "a schema of the format %s inside a JSON Schema", format.Text())
 		}
@@ -141,12 +149,17 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 }
 
 func (c *compiler) blank(n *tree.Node) *jsonschema.Schema {
-	s := &jsonschema.Schema{
-		Location:      "#" + strconv.Itoa(len(c.nodes)),
-		MinProperties: -1, MaxProperties: -1, MinItems: -1, MaxItems: -1, MinContains: 1, MaxContains: -1, MinLength: -1, MaxLength: -1,
-	}
+	s := unwritten("#" + strconv.Itoa(len(c.nodes)))
 	c.parts, c.nodes = append(c.parts, s), append(c.nodes, n)
 	return s
+}
+
+// unwritten is a schema with no keywords.
+func unwritten(location string) *jsonschema.Schema {
+	return &jsonschema.Schema{
+		Location:      location,
+		MinProperties: -1, MaxProperties: -1, MinItems: -1, MaxItems: -1, MinContains: 1, MaxContains: -1, MinLength: -1, MaxLength: -1,
+	}
 }
 
 func (c *compiler) optional(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
