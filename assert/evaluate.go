@@ -195,3 +195,14 @@ func (b Bound) failure(v verdict) *diag.Finding {
 	}
 	return f
 }
+
+// Equality returns the place and the value of a test that asks for one value in one place. A header's path is its name.
+func (b Bound) Equality() (subject Subject, path []string, text string, ok bool) {
+	if b.operator.Names[0] != "==" || b.count || b.path.Many() {
+		return "", nil, "", false
+	}
+	if path = b.path.Tokens(); b.subject == Header {
+		path = []string{b.header}
+	}
+	return b.subject, path, b.expected.text, b.subject != Key || len(path) == 0
+}

@@ -33,7 +33,9 @@ func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 			return
 		}
 		m := valid.Detach()
-		change(m)
+		if change(m); m.Key == nil && u.Channel.Compacted { // the broker would refuse it
+			return
+		}
 		own, verdict := u.findings(m), c.Check(codec.Default.Record(m), q)
 		isCaught := len(verdict.Findings) > 0 && !slices.ContainsFunc(verdict.Findings, func(f *diag.Finding) bool { return !IsViolation(f) })
 		if _, unaddressed := verdict.ReplyTo(codec.Default.Record(m)); len(own) == 1 && isCaught && unaddressed == nil {

@@ -6,6 +6,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"unicode"
+	"unicode/utf8"
 
 	"apigenie/asyncapi/internal/tree"
 	"apigenie/internal/diag"
@@ -27,6 +29,7 @@ type Channel struct {
 	fault    *diag.Finding
 	messages []*Message
 	uses     map[Action][]Use
+	spelled  string // Topic, or else ID, in the characters that Kafka allows
 	// byID is whether the id may stand for the topic, because the author left the address out.
 	byID     bool
 	offKafka bool // its servers are all of other protocols
@@ -55,6 +58,7 @@ func (d *Document) newChannel(entry *tree.Node) *Channel {
 	}
 	c.binding = d.get(n, "bindings", "kafka")
 	c.Topic = cmp.Or(c.binding.Get("topic").Text(), c.Address)
+	c.spelled = kafkaSpelling(cmp.Or(c.Topic, c.ID))
 	if written := c.binding.Get("partitions"); !written.IsNull() {
 		if c.Partitions, _ = strconv.Atoi(written.Text()); c.Partitions <= 0 {
 			c.Partitions = 0
@@ -103,10 +107,30 @@ func (c *Channel) Uses(action Action) ([]Use, bool) {
 
 // name is the channel's topic or template, or its id where that may stand in.
 func (c *Channel) name() string {
-	if c.Topic == "" && c.byID {
-		return c.ID
+	if c.Topic == "" && !c.byID {
+		return ""
 	}
-	return c.Topic
+	return c.spelled
+}
+
+// IsRespelled reports whether the channel's address cannot be a Kafka topic as it is written.
+func (c *Channel) IsRespelled() bool { return c.name() != "" && c.spelled != cmp.Or(c.Topic, c.ID) }
+
+// kafkaSpelling writes an address such as user/{id}/signedup with dots, as bridges to Kafka do. No record can be on
+// a topic with the original's name, so this takes no topic from another channel.
+func kafkaSpelling(address string) string {
+	inParameter := false
+	spelled := strings.Map(func(r rune) rune {
+		inParameter = r == '{' || inParameter && r != '}'
+		if inParameter || strings.ContainsRune("}._-", r) || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+			return r
+		}
+		return '.'
+	}, address)
+	if spelled == address {
+		return address
+	}
+	return cmp.Or(strings.Trim(spelled, "."), "root")
 }
 
 func (c *Channel) isTemplate() bool { return strings.Contains(c.name(), "{") }

@@ -105,7 +105,8 @@ channels:
 		{"values that hold the separator", onChannel("address: '{a}-{b}', parameters: {a: {enum: [eu-west]}, b: {enum: [x-1]}}"), []probe{
 			{topic: "eu-west-x-1"}, {topic: "eu-east-x-1", want: unknown},
 		}},
-		{"many parameters", onChannel("address: '" + strings.Repeat("{a}-", 40) + "!'"), []probe{{topic: strings.Repeat("a-", 120), want: unknown}}},
+		{"an address that Kafka does not allow", onChannel("address: '/user/{id}/up'"), []probe{{topic: "user.7.up"}, {topic: "user.7", want: unknown}}},
+		{"many parameters", onChannel("address: '" + strings.Repeat("{a}-", 40) + "z'"), []probe{{topic: strings.Repeat("a-", 120), want: unknown}}},
 		{"a parameter's location", onChannel("address: 'u.{id}', parameters: {id: {location: '$message.payload#/id'}}"), []probe{
 			{topic: "u.7", value: `{"id": 7}`}, {topic: "u.7", value: `{}`}, {topic: "u.7", value: `{"id": 8}`, want: "must equal {id}"},
 		}},

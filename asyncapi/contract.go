@@ -18,7 +18,8 @@ type Contract struct {
 
 	channels []*Channel
 	byName   map[string][]*Channel // those with a fixed topic
-	found    sync.Map              // topic to []*Channel, among the others
+	names    func() []string
+	found    sync.Map // topic to []*Channel, among the others
 }
 
 // NewContract combines documents. With none it is nil.
@@ -35,7 +36,7 @@ func NewContract(documents ...*Document) *Contract {
 			}
 		}
 	}
-	c.channels = distinct(c.channels)
+	c.channels, c.names = distinct(c.channels), sync.OnceValue(c.listNames)
 	for _, channel := range c.channels {
 		if channel.Topic != "" && !channel.isTemplate() {
 			c.byName[channel.Topic] = append(c.byName[channel.Topic], channel)
@@ -64,7 +65,7 @@ func (c *Contract) Channel(id string) (*Channel, error) {
 }
 
 // ChannelsOf finds a topic's channels: those with exactly that topic, else the templates that spell out most of it,
-// else those whose id it is. Of these, the ones on Kafka servers are preferred.
+// else those whose id or respelled address it is. Of these, the ones on Kafka servers are preferred.
 func (c *Contract) ChannelsOf(topic string) []*Channel {
 	if cached, ok := c.found.Load(topic); ok {
 		return cached.([]*Channel)
@@ -77,7 +78,7 @@ func (c *Contract) ChannelsOf(topic string) []*Channel {
 				continue
 			}
 			rank := -1
-			if channel.Topic != "" {
+			if channel.Topic != "" && !channel.IsRespelled() {
 				rank = channel.template().literal
 			}
 			if rank > best {
@@ -242,4 +243,25 @@ func bestFit(record *codec.Record, uses []Use, q Query) (best *fit, fits []*fit)
 		return cmp.Or(cmp.Compare(b.specificity(), a.specificity()), cmp.Compare(rank(a), rank(b)))
 	})
 	return best, fits
+}
+
+// MessageNames lists the names of the messages that may travel on any channel.
+func (c *Contract) MessageNames() []string { return c.names() }
+
+func (c *Contract) listNames() []string {
+	var uses []Use
+	for _, channel := range c.channels {
+		own, _ := channel.Uses(Receive)
+		uses = append(uses, own...)
+	}
+	for _, d := range c.Documents {
+		for _, operation := range d.Operations {
+			uses = append(uses, operation.Uses()...)
+		}
+	}
+	names := make([]string, len(uses))
+	for i, use := range uses {
+		names[i] = use.Message.Name
+	}
+	return distinct(names)
 }

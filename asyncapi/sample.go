@@ -78,6 +78,9 @@ func (u Use) SampleOn(topic string) (*wire.Message, error) {
 	return best, nil
 }
 
+// Accepts reports whether a record is valid as the message.
+func (u Use) Accepts(record *codec.Record) bool { return len(judge(record, u, nil).findings) == 0 }
+
 func (u Use) findings(m *wire.Message) diag.List {
 	return judge(codec.Default.Record(m), u, nil).findings
 }

@@ -20,7 +20,6 @@ func compileText(t *testing.T, text string) *Plan {
 	}
 	compiler := &Compiler{
 		Read:    func(string) ([]byte, error) { return nil, fs.ErrNotExist },
-		Getenv:  func(string) (string, bool) { return "", false },
 		Secrets: &secret.Set{},
 	}
 	plan := compiler.Compile(source, nil)

@@ -34,6 +34,10 @@ type conversation struct {
 	reader        wire.Reader
 	// produces is the application's action on what the region produces. What it reads is checked as the opposite.
 	produces asyncapi.Action
+	// hears reports whether a record that is sent to a topic will come back to this conversation.
+	hears func(topic string) bool
+	// ours reports whether the file itself produced a record.
+	ours func(wire.Place) bool
 	// promises holds a promised reply for each topic that one comes on.
 	promises map[string]*asyncapi.Reply
 }
@@ -56,6 +60,10 @@ func (s *Session) newConversation(region *Region, scope *expr.Scope, result *eve
 	}
 	r := &resolver{scope: scope}
 	c.exchange = &exchange{expect: resolve(r, plan.expect, expectation{}), parts: plan.parts, waits: plan.waits, noMatch: plan.noMatch}
+	c.hears = func(topic string) bool { return !region.StandIn || subscribes(c.subscriptions, topic) }
+	if !plan.message.IsZero() {
+		c.isWanted = c.isMessage
+	}
 	c.timeout = resolve(r, region.timeout, s.timeout(10*time.Second))
 	if c.resolveTopics(r); r.err != nil {
 		return nil, r.err
@@ -90,7 +98,7 @@ func (c *conversation) resolveTopics(r *resolver) {
 // query says how the contract is to judge a record on a topic. @channel settles the topics that fit the channel,
 // and if none does, the one that the region is about.
 func (c *conversation) query(topic string, action asyncapi.Action) asyncapi.Query {
-	q := asyncapi.Query{Action: action}
+	q := asyncapi.Query{Action: action, Prefer: c.plan.message.Text()}
 	if promise := c.promises[topic]; promise != nil && action != c.produces {
 		q.Reply, q.OrOther = promise, true
 	}
@@ -124,6 +132,10 @@ func (c *conversation) draft(p *part, topic string, request *codec.Record, answe
 		var unaddressed *diag.Finding
 		if out.promise, unaddressed = out.verdict.ReplyTo(out.record); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)
+		}
+		onlySends := out.promise == nil && !c.region.StandIn && !c.region.asksToRead()
+		if as := out.verdict.Message(); q.Prefer != "" && onlySends && len(out.verdict.Findings) == 0 && as.Name != q.Prefer {
+			out.verdict.Findings.Add(diag.Errorf("message.other", "the contract takes this record for %s, not %s", as.Name, q.Prefer).At(c.plan.message))
 		}
 	}
 	return out, nil
@@ -200,13 +212,15 @@ func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error
 		return false, nil
 	}
 	for _, out := range batch {
-		c.judgeInvalid(out)
+		if c.judgeInvalid(out); c.mayPlayApplication() {
+			c.session.coverage.play(out.record.Topic, asyncapi.Send)
+		}
 	}
 	stored, err := c.conn.Send(ctx, messages, c.acks)
 	for _, out := range batch {
 		if err == nil || slices.Contains(stored, out.record.Message) {
 			c.result.Sent = append(c.result.Sent, out.record)
-			if c.matched(out.record, out.verdict); subscribes(c.subscriptions, out.record.Topic) || !c.region.StandIn {
+			if c.matched(out.record, c.produces, out.verdict); c.hears(out.record.Topic) {
 				c.acknowledged(out.record)
 			}
 		}
@@ -234,14 +248,22 @@ func unmet(out *outgoing) *diag.Finding {
 		WithHint("break one of its rules, or remove @invalid")
 }
 
-func (c *conversation) matched(record *codec.Record, verdict asyncapi.Verdict) {
+// mayPlayApplication is also true of a stand-in without a contract, whose role cannot be known.
+func (c *conversation) mayPlayApplication() bool {
+	return c.produces == asyncapi.Send || c.region.StandIn && c.region.Contract == nil && c.plan.parts > 0
+}
+
+// matched names the message of a record that was sent or read, and counts it as tested, if it is valid.
+func (c *conversation) matched(record *codec.Record, action asyncapi.Action, verdict asyncapi.Verdict) {
 	if len(verdict.Findings) > 0 || verdict.Message() == nil {
 		return
 	}
 	if c.result.Matches == nil {
 		c.result.Matches = map[*codec.Record]string{}
 	}
-	c.result.Matches[record] = verdict.Message().Name
+	if c.result.Matches[record] = verdict.Message().Name; !c.mayPlayApplication() {
+		c.session.coverage.credit(record, action, verdict.Uses, action == asyncapi.Send && c.ours != nil && c.ours(record.Place()))
+	}
 }
 
 // checkRead judges a record that was read. Answers is the promise that it is the first reply to, if any.
@@ -264,6 +286,34 @@ func (c *conversation) checkRead(record *codec.Record, answers *asyncapi.Reply) 
 		f.At(c.readSpan())
 	}
 	return verdict
+}
+
+// isMessage applies @message. A record that is nearest to that message counts even if it breaks it, and then fails.
+// The name says nothing of what is read if it is only that of a message that the region sends.
+func (c *conversation) isMessage(record *codec.Record, answers *request) bool {
+	promise := c.promiseKept(record, answers)
+	q := c.query(record.Topic, c.produces.Opposite())
+	if promise != nil {
+		q.Reply, q.OrOther = promise, false
+	}
+	if !c.mayBeNamed(record.Topic, q) && c.plan.parts > 0 && c.mayBeNamed(c.topic, c.query(c.topic, c.produces)) {
+		return true
+	}
+	message := c.region.Contract.Check(record, q).Message()
+	return message == nil || message.Name == q.Prefer
+}
+
+func (c *conversation) mayBeNamed(topic string, q asyncapi.Query) bool {
+	uses, _ := c.region.Contract.Candidates(topic, q)
+	return slices.ContainsFunc(uses, func(use asyncapi.Use) bool { return use.Message.Name == q.Prefer })
+}
+
+// promiseKept is the promise that a record keeps by being a request's reply, or nil.
+func (c *conversation) promiseKept(record *codec.Record, answers *request) *asyncapi.Reply {
+	if answers == nil || c.replyTopic(answers.promise) != record.Topic {
+		return nil
+	}
+	return answers.promise
 }
 
 // readSpan is the line that says what the region reads.

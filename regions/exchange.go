@@ -20,6 +20,7 @@ const (
 	takenEarlier
 	producedEarlier
 	otherID
+	otherMessage
 	failsWhere
 	repeatedReply
 	noID
@@ -43,6 +44,8 @@ type exchange struct {
 	where        []assert.Bound
 	parts, waits int
 	noMatch      bool
+	// isWanted applies @message, if there is one, to a record and the request that it would answer.
+	isWanted func(*codec.Record, *request) bool
 	// earlier says whether the file has already dealt with a record.
 	earlier func(wire.Place) reason
 
@@ -223,6 +226,9 @@ func (x *exchange) judge(record *codec.Record) (*request, reason) {
 			return nil, replyFailsWhere
 		}
 		return nil, failsWhere
+	}
+	if x.isWanted != nil && !x.isWanted(record, request) {
+		return nil, otherMessage
 	}
 	if request != nil && request.replies > 0 && max(x.expect.count, x.waits) <= x.parts {
 		if x.expect.exactly {

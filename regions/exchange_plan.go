@@ -28,6 +28,7 @@ type exchangeRegion struct {
 
 	expect  *setting[expectation]
 	where   []*assert.Assertion
+	message diag.Span // the name after @message
 	match   *pairing
 	noMatch bool
 	from    *start
@@ -70,6 +71,7 @@ func (c *compilation) compileExchange(request *parser.Request, written directive
 		}
 	}
 	c.compileMatch(x, written.value("match"))
+	c.compileMessage(x, written)
 	c.compileFrom(x, written.value("from"))
 	c.compileTopics(x, written.value("channel"))
 	if !x.invalid.IsZero() && !c.hasErrorIn(written.value("spec")) && (c.region.Contract == nil || x.parts == 0) {
@@ -167,6 +169,18 @@ func (c *compilation) compileMatch(x *exchangeRegion, text diag.Span) {
 		if x.match, err = parseMatch(text); err != nil {
 			c.report(diag.From(err, "directive.value.invalid").At(text).WithHint("write key, value, header NAME, body PATH or none"))
 		}
+	}
+}
+
+func (c *compilation) compileMessage(x *exchangeRegion, written directives) {
+	if x.message = written.value("message"); x.message.IsZero() || c.hasErrorIn(written.value("spec")) {
+		return
+	}
+	if c.region.Contract == nil {
+		c.report(diag.Errorf("directive.misplaced", "@message needs a contract").At(x.message).WithHint("name the document with --spec or # @spec"))
+	} else if names := c.region.Contract.MessageNames(); !slices.Contains(names, x.message.Text()) {
+		c.report(diag.Errorf("message.unknown", "the contract has no message %s", x.message.Text()).At(x.message).
+			WithHint("-v shows the messages' names").Suggesting(x.message.Text(), names))
 	}
 }
 

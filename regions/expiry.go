@@ -180,7 +180,7 @@ func (c *conversation) shortfall() *diag.Finding {
 var reasonTexts = [reasons]string{
 	ownRecord: "sent by this region", takenEarlier: "taken by an earlier region", producedEarlier: "produced by this file",
 	otherID: "with another id", noID: "with no id", repeatedReply: "repeating a reply",
-	failsWhere: "failing @where", replyFailsWhere: "with the right id, but failing @where",
+	otherMessage: "of another message", failsWhere: "failing @where", replyFailsWhere: "with the right id, but failing @where",
 }
 
 // explain fails the region with an account of what was read in its time.

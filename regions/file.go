@@ -11,6 +11,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/wire"
 )
 
 // fileRun is one run of a plan.
@@ -36,6 +37,7 @@ func (s *Session) newFileRun(plan *Plan) *fileRun {
 
 func (f *fileRun) run(ctx context.Context) {
 	defer f.showLife()()
+	f.wakeApplications(ctx)
 	for i, region := range f.plan.Regions {
 		result := &event.Result{Region: region.Region, Status: event.Passed}
 		if ctx.Err() != nil || f.session.Bail && f.session.failed.Load() {
@@ -63,6 +65,23 @@ func (f *fileRun) run(ctx context.Context) {
 		f.judge(ctx, region, f.scope, result, outcome, err)
 		f.remember(region, outcome, err)
 		f.report(result, began)
+	}
+}
+
+// wakeApplications has the mocks of documents listen on the file's first cluster before anything can cause a record
+// there. A failure shows when a region uses that cluster.
+func (f *fileRun) wakeApplications(ctx context.Context) {
+	i := slices.IndexFunc(f.plan.Regions, func(r *Region) bool { return r.exchange != nil })
+	if i < 0 || len(f.session.applications) == 0 || f.session.Live {
+		return
+	}
+	ctx, cancel := context.WithTimeout(ctx, f.session.ConnectTimeout)
+	defer cancel()
+	f.scope.Enter(f.plan.Regions[i].index)
+	if e, err := f.plan.Regions[i].exchange.kafka.open(f.session, f.scope); err == nil {
+		for _, a := range f.session.applications {
+			_, _ = a.attend(ctx, e, wire.From{})
+		}
 	}
 }
 

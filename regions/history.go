@@ -50,7 +50,7 @@ func (h *history) note(result *event.Result, acks wire.Acks) {
 		}
 	}
 	for _, record := range result.Records {
-		h.dealt[record.Place()] = takenEarlier
+		h.dealt[record.Place()] = max(h.dealt[record.Place()], takenEarlier)
 	}
 }
 

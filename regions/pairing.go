@@ -18,6 +18,8 @@ import (
 type pairing struct {
 	name string
 	id   func(*codec.Record) (string, bool)
+	// location is the same place for a mock to write to, if it is in a header or the payload.
+	location *asyncapi.Location
 }
 
 // strictness is what becomes of a record on a topic where replies are expected.
@@ -57,6 +59,7 @@ func parseMatch(text diag.Span) (*pairing, error) {
 	case (subject == "value" || subject == "body") && argument == "":
 		p.id = func(r *codec.Record) (string, bool) { return string(r.Value), r.Value != nil }
 	case subject == "header" && argument != "":
+		p.location = &asyncapi.Location{InHeader: true, Path: []string{argument}}
 		p.id = func(r *codec.Record) (string, bool) {
 			data, _ := r.Header(argument)
 			return string(data), len(data) > 0
@@ -69,6 +72,7 @@ func parseMatch(text diag.Span) (*pairing, error) {
 		if path.Many() {
 			return nil, errors.New("the path of an id must select one value")
 		}
+		p.location = &asyncapi.Location{Path: path.Tokens()}
 		p.id = func(r *codec.Record) (string, bool) {
 			id, found := path.Select(r.DecodedValue().Value)
 			return value.Text(id), found && id != nil && id != ""
@@ -82,12 +86,17 @@ func parseMatch(text diag.Span) (*pairing, error) {
 // conventional pairs by a correlationId header, however it is spelled.
 var conventional = &pairing{name: "header correlationId", id: func(r *codec.Record) (string, bool) {
 	for _, h := range slices.Backward(r.Headers) {
-		if before, after, ok := strings.Cut(strings.ToLower(h.Name), "correlation"); ok && before == "" && strings.TrimLeft(after, "-_") == "id" {
+		if isCorrelationHeader(h.Name) {
 			return string(h.Value), h.Value != nil
 		}
 	}
 	return "", false
 }}
+
+func isCorrelationHeader(name string) bool {
+	const word = "correlation"
+	return len(name) > len(word) && strings.EqualFold(name[:len(word)], word) && strings.EqualFold(strings.TrimLeft(name[len(word):], "-_"), "id")
+}
 
 var nowhere = &pairing{name: "nothing", id: func(*codec.Record) (string, bool) { return "", false }}
 

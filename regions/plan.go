@@ -25,7 +25,8 @@ type Compiler struct {
 	Specs []*asyncapi.Document
 	// Variables win over a file's own.
 	Variables map[string]string
-	Getenv    func(name string) (string, bool)
+	// Getenv reads the process's environment; nil is an empty one.
+	Getenv func(name string) (string, bool)
 	// Secrets is told of the secrets that a file holds.
 	Secrets *secret.Set
 	// Select, if set, picks the regions to run. Stand-ins are kept to serve them.
@@ -107,6 +108,9 @@ func (c *Compiler) Compile(source *diag.Source, environment map[string]*expr.Def
 	file := parser.Parse(source)
 	plan := &Plan{File: file, Findings: slices.Clone(file.Findings), readers: map[*Region][]*Region{}, secretsIn: map[string][]secretUse{}}
 	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Environment: environment, Getenv: c.Getenv}
+	if c.Getenv == nil {
+		plan.variables.Getenv = func(string) (string, bool) { return "", false }
+	}
 	work := &compilation{
 		Compiler: c, plan: plan, dir: filepath.Dir(source.Name), specs: c.Specs, trial: expr.NewScope(plan.variables, c.Secrets),
 		earlier: map[string]*Region{}, named: map[string]*parser.Region{}, needs: map[needsKey]needs{},

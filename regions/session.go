@@ -31,20 +31,27 @@ type Options struct {
 	Broker string
 	// Bail skips every region after the first that does not pass.
 	Bail bool
+	// Live reports what a stand-in reads and sends as it happens, for one that runs until it is stopped.
+	Live bool
 }
 
 // Session owns what outlives a region: connections, and the stand-ins that are listening. Files may run in it at the
 // same time.
 type Session struct {
 	Options
-	web    *web.Client
-	failed atomic.Bool
+	web          *web.Client
+	failed       atomic.Bool
+	coverage     *coverage
+	applications []*Application
+	// lost is closed when a stand-in can no longer read.
+	lost chan struct{}
+	lose func()
 
 	mu       sync.Mutex
 	clusters map[clusterKey]*kafka.Cluster
 	standIns []*standIn
 	// invalid holds a digest of each record that was sent in breach of the contract on purpose.
-	invalid map[[sha256.Size]byte]bool
+	invalid map[recordDigest]bool
 }
 
 type clusterKey struct {
@@ -56,9 +63,11 @@ type clusterKey struct {
 // NewSession returns a session that has no connections yet.
 func NewSession(options Options) *Session {
 	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 10*time.Second)
+	lost := make(chan struct{})
 	return &Session{
+		coverage: newCoverage(), lost: lost, lose: sync.OnceFunc(func() { close(lost) }),
 		Options: options, web: web.NewClient(options.TLS, options.ConnectTimeout),
-		clusters: map[clusterKey]*kafka.Cluster{}, invalid: map[[sha256.Size]byte]bool{},
+		clusters: map[clusterKey]*kafka.Cluster{}, invalid: map[recordDigest]bool{},
 	}
 }
 
@@ -85,6 +94,9 @@ func (s *Session) Serve(ctx context.Context, plan *Plan) (stop func(), ok bool) 
 	f.run(ctx)
 	return func() { f.endStandIns(ctx) }, len(f.standIns) == len(plan.Regions)
 }
+
+// Lost is closed when a stand-in has stopped for good.
+func (s *Session) Lost() <-chan struct{} { return s.lost }
 
 func (s *Session) timeout(fallback time.Duration) time.Duration { return cmp.Or(s.Timeout, fallback) }
 
@@ -126,7 +138,10 @@ func (s *Session) standInTroubles(asking *Region) []string {
 	return lines
 }
 
-func digest(m *wire.Message) [sha256.Size]byte {
+// recordDigest knows a record by its content, for when it is read before its place is known.
+type recordDigest [sha256.Size]byte
+
+func digest(m *wire.Message) recordDigest {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", m.Topic, m.Key, m.Headers, m.Value))
 }
 

@@ -3,6 +3,7 @@ package regions
 import (
 	"context"
 	"slices"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -21,9 +22,14 @@ const (
 	keptFindings = 100
 )
 
-// standIn is a @respond region that is listening. Until done is closed, its goroutine owns the conversation.
+// standIn is a conversation that listens in the background. Until done is closed, its goroutine owns the reader, and
+// whoever holds guard owns the rest.
 type standIn struct {
 	*conversation
+	guard *sync.Mutex
+	// compose makes the answers to a record, or says why it cannot.
+	compose func(*codec.Record, asyncapi.Verdict) ([]*outgoing, diag.List)
+
 	began time.Time
 	stop  context.CancelFunc
 	done  chan struct{}
@@ -55,19 +61,30 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 	if err != nil {
 		return nil, err
 	}
-	c.watch(marks)
+	s := &standIn{conversation: c, guard: &sync.Mutex{}}
+	s.compose = s.fromParts
+	s.start(ctx, marks)
+	return s, nil
+}
 
-	s := &standIn{conversation: c, began: time.Now(), done: make(chan struct{})}
+func (s *standIn) start(ctx context.Context, marks []wire.Mark) {
+	s.watch(marks)
+	for _, subscribed := range s.subscriptions {
+		if s.mayPlayApplication() {
+			s.session.coverage.play(subscribed.topic, asyncapi.Receive)
+		}
+	}
 	var listening context.Context
 	listening, s.stop = context.WithCancel(ctx)
-	f.session.addStandIn(s)
+	s.began, s.done = time.Now(), make(chan struct{})
+	s.session.addStandIn(s)
 	go func() {
 		defer close(s.done)
 		if s.err = s.listen(listening, ctx, func() bool { return false }); s.err != nil {
 			s.trouble.CompareAndSwap(nil, diag.From(s.err, "read.failed"))
+			s.session.lose()
 		}
 	}()
-	return s, nil
 }
 
 // settleRole has a stand-in play the application if the contract says that the application receives what it reads.
@@ -99,6 +116,9 @@ func (s *standIn) listen(waiting, ctx context.Context, enough func() bool) error
 }
 
 func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
+	s.guard.Lock()
+	defer s.guard.Unlock()
+	defer s.account(s.lengths())
 	var answers []*outgoing
 	for _, m := range messages {
 		if record := s.codecs.Record(m); s.receive(record) {
@@ -111,82 +131,79 @@ func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
 			s.problem, s.expect.exactly = nil, false // it has failed, but others still need its answers
 		}
 	}
-	ctx, cancel := context.WithTimeout(ctx, max(s.timeout, grace))
+	if err := s.sendAll(ctx, answers); err != nil && ctx.Err() == nil { // the next answer may get through
+		s.result.Abort(diag.From(err, "send.refused").At(s.region.span))
+	}
+	return nil
+}
+
+// announce sends records that answer nothing.
+func (s *standIn) announce(ctx context.Context, batch []*outgoing) error {
+	s.guard.Lock()
+	defer s.guard.Unlock()
+	defer s.account(s.lengths())
+	return s.sendAll(ctx, batch)
+}
+
+func (s *standIn) sendAll(ctx context.Context, batch []*outgoing) error {
+	if len(batch) == 0 {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, max(s.timeout, s.session.ConnectTimeout))
 	defer cancel()
-	var err error
-	if len(answers) > 0 {
-		_, err = s.send(ctx, answers)
-	}
-	if len(s.region.assertions) == 0 {
-		s.counted, s.bytes = s.counted[:min(len(s.counted), keptRecords)], 0
-		s.result.Sent = s.result.Sent[:min(len(s.result.Sent), keptRecords)]
-		if len(s.result.Matches) > 2*keptRecords {
-			clear(s.result.Matches)
-		}
-	}
-	s.result.Findings = s.result.Findings[:min(len(s.result.Findings), keptFindings)]
-	if i := slices.IndexFunc(s.result.Findings, func(f *diag.Finding) bool { return f.Severity == diag.Error }); i >= 0 {
-		s.trouble.CompareAndSwap(nil, s.result.Findings[i])
-	}
+	_, err := s.send(ctx, batch)
 	return err
 }
 
-// answer drafts the answers to one record. If any of them cannot be made, or breaks the contract, there are none.
-func (s *standIn) answer(record *codec.Record) []*outgoing {
-	verdict := s.checkRead(record, nil)
-	s.matched(record, verdict)
-	promise, unaddressed := verdict.ReplyTo(record)
-	// What an @invalid region sent is not the stand-in's fault, and nor is an answer that cannot be made from it.
-	excused := s.session.isInvalid(record.Message)
-	fail := func(findings ...*diag.Finding) []*outgoing {
-		if !excused {
-			s.result.Fail(findings...)
-		}
-		return nil
-	}
-	if fail(verdict.Findings...); s.plan.parts == 0 {
-		return nil
-	}
+// lengths is how much a stand-in's result holds.
+type lengths struct{ read, sent, findings int }
 
-	s.scope.SetRecord(record)
-	r := &resolver{scope: s.scope}
-	topic := resolve(r, s.plan.topic, "")
-	if promise != nil && (topic == "" || promise.Addressed && s.isReplyTopic(topic, promise)) {
-		topic = promise.Topic
-	}
-	if promise != nil && !promise.Accepts(topic) && (promise.Topic != "" || len(s.region.Contract.ChannelsOf(topic)) > 0) {
-		promise = nil // it answers with something other than the reply
-	}
-	switch _, err := parseTopic(topic); {
-	case r.err != nil:
-		return fail(diag.From(r.err, "variable.invalid"))
-	case topic == "" && unaddressed != nil:
-		return fail(unaddressed.At(s.region.span))
-	case topic == "":
-		return fail(diag.Errorf("topic.missing", "the contract does not say where to answer %s", record.Where()).At(s.region.span).WithHint("add a topic: header"))
-	case err != nil:
-		return fail(diag.From(err, "").At(s.region.span))
-	}
-	var answers []*outgoing
-	for _, p := range s.plan.stages[0] {
-		out, err := s.draft(p, topic, record, promise)
-		if err != nil {
-			return fail(diag.From(err, "variable.invalid"))
-		}
-		if objections := s.objections(out); len(objections) > 0 && (!excused || string(out.record.Value) != string(record.Value)) {
-			return fail(objections...)
-		} else if len(objections) > 0 { // a dead letter
-			out.verdict = asyncapi.Verdict{}
-		}
-		answers = append(answers, out)
-	}
-	return answers
+func (s *standIn) lengths() lengths {
+	return lengths{len(s.counted), len(s.result.Sent), len(s.result.Findings)}
 }
 
-// isReplyTopic reports whether a stand-in's own topic is only its default for replies, and not another channel's.
-func (s *standIn) isReplyTopic(topic string, promise *asyncapi.Reply) bool {
-	channels := s.region.Contract.ChannelsOf(topic)
-	return len(channels) == 0 || slices.Contains(channels, promise.Operation.Reply.Channel) || promise.Operation.Reply.Channel == nil
+// account tells of what the stand-in has done since before, and then lets go of what it need not keep.
+func (s *standIn) account(before lengths) {
+	news := &event.Result{Region: s.result.Region, Status: event.Passed, Sent: slices.Clone(s.result.Sent[before.sent:])}
+	news.Fail(s.result.Findings[before.findings:]...)
+	if i := slices.IndexFunc(news.Findings, func(f *diag.Finding) bool { return f.Severity == diag.Error }); i >= 0 {
+		s.trouble.CompareAndSwap(nil, news.Findings[i])
+	}
+	if s.session.Live && s.lengths() != before {
+		for _, c := range s.counted[before.read:] {
+			news.Records = append(news.Records, c.record)
+		}
+		news.Matches, s.result.Matches = s.result.Matches, nil
+		s.session.Sink.Finished(news)
+	}
+	if s.session.Live {
+		s.counted, s.bytes, s.result = nil, 0, &event.Result{Region: s.result.Region, Status: event.Passed}
+	} else if len(s.region.assertions) == 0 {
+		for _, c := range s.counted[min(len(s.counted), keptRecords):] {
+			delete(s.result.Matches, c.record)
+		}
+		for _, record := range s.result.Sent[min(len(s.result.Sent), keptRecords):] {
+			delete(s.result.Matches, record)
+		}
+		s.counted, s.bytes = s.counted[:min(len(s.counted), keptRecords)], 0
+		s.result.Sent = s.result.Sent[:min(len(s.result.Sent), keptRecords)]
+	}
+	if len(s.result.Findings) > keptFindings { // errors before all else, or the reason for a failure could be dropped
+		slices.SortStableFunc(s.result.Findings, func(a, b *diag.Finding) int { return int(a.Severity - b.Severity) })
+		s.result.Findings = s.result.Findings[:keptFindings]
+	}
+}
+
+// answer checks a record, and composes its answers.
+func (s *standIn) answer(record *codec.Record) []*outgoing {
+	verdict := s.checkRead(record, nil)
+	s.matched(record, s.produces.Opposite(), verdict)
+	answers, obstacles := s.compose(record, verdict)
+	// What an @invalid region sent is not the stand-in's fault, and nor is an answer that cannot be made from it.
+	if findings := slices.Concat(verdict.Findings, obstacles); len(findings) > 0 && !s.session.isInvalid(record.Message) {
+		s.result.Fail(findings.At(s.region.span)...)
+	}
+	return answers
 }
 
 // end answers what has come by now, waits up to the timeout for records that @expect still needs, and judges.

@@ -40,6 +40,7 @@ var Directives = []Directive{
 	{Name: "where", Applies: OnExchange | OnStandIn, Example: "body status == shipped", Help: "Count only records that pass this test.", Repeats: true},
 	{Name: "from", Applies: OnExchange | OnStandIn, Example: "earliest", Help: "Where reading starts: now, earliest, a region's name, or a time ago such as 5m."},
 	{Name: "channel", Applies: OnExchange | OnStandIn, Example: "orders", Help: "The contract's channel that the region is about."},
+	{Name: "message", Applies: OnExchange | OnStandIn, Example: "OrderShipped", Help: "The contract's message that the region is about. Of the records read, only those count."},
 	{Name: "spec", Applies: anywhere, Example: "./asyncapi.yaml", Help: "An AsyncAPI document to check records against, or none.", Repeats: true},
 	{Name: "invalid", Applies: OnExchange | OnStandIn, Help: "The records break the contract on purpose.", Flag: true},
 	{Name: "respond", Applies: OnStandIn, Help: "Answer each record that is read, in the background, until the file ends.", Flag: true},

@@ -36,6 +36,7 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	}
 	defer c.close()
 	t := &turn{conversation: c, file: f}
+	c.ours = func(place wire.Place) bool { return f.earlier(place) == producedEarlier }
 	if c.plan.from == nil {
 		c.earlier = f.earlier
 	}
@@ -165,16 +166,33 @@ func (t *turn) mark(ctx context.Context, topics []string) error {
 }
 
 func (t *turn) sendStage(ctx context.Context, batch []*outgoing) error {
-	if t.stage++; len(batch) == 0 {
-		return nil
-	}
-	t.file.status("sending to " + t.topic)
+	t.stage++
 	ctx, cancel := context.WithTimeout(ctx, max(time.Until(t.deadline), grace))
 	defer cancel()
+	if len(batch) > 0 {
+		if err := t.sendBatch(ctx, batch); err != nil {
+			return err
+		}
+	}
+	for _, a := range t.session.applications {
+		if err := a.supply(ctx, t.conversation, batch, t.due()); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (t *turn) sendBatch(ctx context.Context, batch []*outgoing) error {
+	t.file.status("sending to " + t.topic)
 	if t.stage > 1 {
 		more := t.replySubscriptions(batch)
 		t.subscriptions = append(t.subscriptions, more...)
 		if err := t.mark(ctx, topicsOf(more)); err != nil {
+			return err
+		}
+	}
+	for _, a := range t.session.applications {
+		if err := a.expectRequests(ctx, t.conversation, batch); err != nil {
 			return err
 		}
 	}
@@ -187,6 +205,20 @@ func (t *turn) sendStage(ctx context.Context, batch []*outgoing) error {
 		t.await(out.request)
 	}
 	return nil
+}
+
+// due is how many records the region waits to have counted before its next step.
+func (t *turn) due() int {
+	switch {
+	case t.stage <= t.waits:
+		return t.stage
+	case t.expect.set:
+		return t.expect.count
+	case t.plan.subscribe != nil || t.parts == 0:
+		return 1
+	default:
+		return 0
+	}
 }
 
 // read goes on until the exchange is done or its time is up.
@@ -253,11 +285,11 @@ func (t *turn) checkCounted() {
 			continue
 		}
 		var answers *asyncapi.Reply
-		if c.request != nil && !c.repeat && t.replyTopic(c.request.promise) == c.record.Topic {
-			answers = c.request.promise
+		if !c.repeat {
+			answers = t.promiseKept(c.record, c.request)
 		}
 		verdict := t.checkRead(c.record, answers)
 		t.result.Fail(verdict.Findings...)
-		t.matched(c.record, verdict)
+		t.matched(c.record, asyncapi.Send, verdict)
 	}
 }

@@ -28,12 +28,14 @@ type Console struct {
 	Redactor
 	Detail Detail
 	Color  bool
+	// Live shows a stand-in's records, which are otherwise left to the regions that sent and read them.
+	Live bool
 	// Width is the terminal's, where a line can be redrawn, and otherwise 0.
 	Width int
 
-	file     string
-	live     bool // the last line is a sign of life, to be drawn over
-	lastLife time.Time
+	file      string
+	waitShown bool // the last line is a sign of life, to be drawn over
+	lastLife  time.Time
 }
 
 // shownFindings bounds what one region prints, short of -v.
@@ -41,9 +43,9 @@ const shownFindings = 20
 
 func (c *Console) newPage() *page {
 	p := &page{color: c.Color}
-	if c.live {
+	if c.waitShown {
 		p.WriteString("\r\x1b[K")
-		c.live = false
+		c.waitShown = false
 	}
 	return p
 }
@@ -93,7 +95,7 @@ func (c *Console) waiting(region event.Region, elapsed time.Duration, status str
 	c.heading(p, region.File)
 	title := Region{Name: region.Name, Method: region.Method, URL: region.URL}.Title()
 	line := printable(fmt.Sprintf("  … %s  %.0f s: %s", c.Secrets.Mask(title), elapsed.Seconds(), c.Secrets.Mask(status)))
-	if c.lastLife, c.live = time.Now(), c.Width > 0; c.live {
+	if c.lastLife, c.waitShown = time.Now(), c.Width > 0; c.waitShown {
 		runes := []rune(line)
 		p.put(dim, string(runes[:min(len(runes), c.Width-1)]))
 	} else {
@@ -116,7 +118,7 @@ func (c *Console) result(result *event.Result) {
 	switch {
 	case c.Detail == Verbose:
 		shown = everyRecord
-	case troubled:
+	case troubled || c.Live:
 	case result.StandIn || result.Response != nil && result.Assertions > 0:
 		shown = 0
 	}
@@ -231,10 +233,13 @@ func (c *Console) response(p *page, response *Response, indent string) {
 	c.text(p, indent+"← ", body)
 }
 
-func (c *Console) summary(s Summary, elapsed time.Duration) {
+func (c *Console) summary(s Summary, coverage *event.Coverage, elapsed time.Duration) {
 	p := c.newPage()
 	if c.file != "" {
 		p.end()
+	}
+	if coverage != nil && c.Detail != Quiet {
+		c.coverage(p, coverage)
 	}
 	tone := func(n int, s style) style { return map[bool]style{true: s}[n > 0] }
 	p.put(tone(s.Passed, green), fmt.Sprintf("%d passed", s.Passed)).put(plain, ", ").put(tone(s.Failed, red), fmt.Sprintf("%d failed", s.Failed))

@@ -12,9 +12,10 @@ import (
 
 // Report is a finished run with its secrets masked. It is also the JSON report, whose fields are fixed.
 type Report struct {
-	Version int      `json:"version"`
-	Summary Summary  `json:"summary"`
-	Regions []Region `json:"regions"`
+	Version  int             `json:"version"`
+	Summary  Summary         `json:"summary"`
+	Regions  []Region        `json:"regions"`
+	Coverage *event.Coverage `json:"coverage,omitempty"`
 
 	began    time.Time
 	duration time.Duration

@@ -1,4 +1,4 @@
-// Package reporter turns a run's events into console, JSON and JUnit output. All of it goes through one redactor.
+// Package reporter turns a run's events into console, JSON, JUnit and HTML output. All of it goes through one redactor.
 package reporter
 
 import (
@@ -16,7 +16,7 @@ import (
 )
 
 // Formats writes a finished report, by the name that --report takes.
-var Formats = map[string]func(io.Writer, *Report) error{"json": writeJSON, "junit": writeJUnit}
+var Formats = map[string]func(io.Writer, *Report) error{"json": writeJSON, "junit": writeJUnit, "html": writeHTML}
 
 // Output is a report to write when the run ends.
 type Output struct {
@@ -31,8 +31,9 @@ type Reporter struct {
 	outputs  []Output
 	began    time.Time
 
-	mu      sync.Mutex
-	summary Summary
+	mu       sync.Mutex
+	summary  Summary
+	coverage *event.Coverage
 	// results are kept unmasked until the end, so that a secret that is learned late is masked everywhere.
 	results []*event.Result
 	files   map[string]int // the order in which the files are reported
@@ -42,7 +43,7 @@ type Reporter struct {
 func New(secrets *secret.Set, console *Console, outputs []Output, files []string) *Reporter {
 	r := &Reporter{redactor: Redactor{secrets}, console: console, outputs: outputs, began: time.Now(), files: map[string]int{}}
 	for i, file := range files {
-		r.files[file] = i
+		r.files[file] = i - len(files) // so that a result of any other file comes last
 	}
 	return r
 }
@@ -61,6 +62,15 @@ func (r *Reporter) Finished(result *event.Result) {
 	defer r.mu.Unlock()
 	r.add(result)
 	r.console.result(result)
+}
+
+// Note prints findings that belong to no region, and a line if it is not empty, between the results.
+func (r *Reporter) Note(findings diag.List, line string) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.console.Findings(findings); line != "" {
+		r.console.Note("%s", line)
+	}
 }
 
 // Refused reports mistakes that keep the run from starting. A report that an earlier run left must not stand for this one.
@@ -88,8 +98,13 @@ func (r *Reporter) Summary() Summary {
 	return r.summary
 }
 
-// Conclude prints the counts on the console.
-func (r *Reporter) Conclude() { r.console.summary(r.Summary(), time.Since(r.began)) }
+// Conclude prints the counts on the console. Coverage is nil for a run without a contract.
+func (r *Reporter) Conclude(coverage *event.Coverage) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.coverage = coverage
+	r.console.summary(r.summary, coverage, time.Since(r.began))
+}
 
 // Close writes the reports.
 func (r *Reporter) Close() error {
@@ -98,7 +113,7 @@ func (r *Reporter) Close() error {
 	slices.SortStableFunc(r.results, func(a, b *event.Result) int {
 		return cmp.Or(cmp.Compare(r.files[a.File], r.files[b.File]), cmp.Compare(a.Line, b.Line))
 	})
-	report := &Report{Version: 1, Summary: r.summary, Regions: make([]Region, len(r.results)), began: r.began, duration: time.Since(r.began)}
+	report := &Report{Version: 1, Summary: r.summary, Coverage: r.coverage, Regions: make([]Region, len(r.results)), began: r.began, duration: time.Since(r.began)}
 	for i, result := range r.results {
 		report.Regions[i] = r.redactor.region(result, everyRecord)
 	}

@@ -13,22 +13,16 @@ import (
 // maxEmbeddedPartitions keeps a mistyped partition number from taking all memory.
 const maxEmbeddedPartitions = 10_000
 
-// startEmbedded starts a broker with the contracts' topics. A topic has the partitions that its channel says, or else
+// startEmbedded starts a broker with the contract's topics. A topic has the partitions that its channel says, or else
 // enough for the partition numbers that the files write.
-func startEmbedded(plans []*regions.Plan) (*kafkatest.Cluster, error) {
+func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract) (*kafkatest.Cluster, error) {
 	topics := map[string]kafkatest.Topic{}
-	var contracts []*asyncapi.Contract
 	for _, plan := range plans {
 		for name, count := range plan.WrittenPartitions() {
 			topics[name] = kafkatest.Topic{Name: name, Partitions: max(count, topics[name].Partitions)}
 		}
-		for _, region := range plan.Regions {
-			if region.Contract != nil && !slices.Contains(contracts, region.Contract) {
-				contracts = append(contracts, region.Contract)
-			}
-		}
 	}
-	for _, contract := range contracts {
+	if contract != nil {
 		for _, channel := range contract.Channels() {
 			name, fixed := channel.FixedTopic()
 			if !fixed {

@@ -10,11 +10,9 @@ import (
 	"syscall"
 
 	"github.com/spf13/cobra"
-	"golang.org/x/term"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/secret"
-	"apigenie/reporter"
 )
 
 // exit is an exit code, as the error of a command that has already said what went wrong.
@@ -49,8 +47,8 @@ func (p *process) execute(ctx context.Context, args []string) int {
 		Short:        "Run .http files with KAFKA and HTTP regions, and check them against AsyncAPI contracts",
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(p.runCommand(), p.checkCommand())
-	for _, name := range []string{"generate", "mock", "broker", "load", "report", "record", "replay", "lsp"} {
+	root.AddCommand(p.runCommand(), p.checkCommand(), p.generateCommand(), p.mockCommand())
+	for _, name := range []string{"broker", "load", "report", "record", "replay", "lsp"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
 			return diag.Unsupported("the command " + name)
 		}})
@@ -68,18 +66,6 @@ func (p *process) execute(ctx context.Context, args []string) int {
 	}
 	p.console(p.stderr).Findings(diag.List{finding})
 	return int(exitUnusable)
-}
-
-// console writes to a stream, in colour only if that is a terminal.
-func (p *process) console(out io.Writer) *reporter.Console {
-	console := &reporter.Console{Out: out, Redactor: reporter.Redactor{Secrets: p.secrets}}
-	kind, _ := p.getenv("TERM")
-	if file, ok := out.(*os.File); ok && kind != "dumb" && term.IsTerminal(int(file.Fd())) {
-		noColor, _ := p.getenv("NO_COLOR")
-		console.Color = noColor == ""
-		console.Width, _, _ = term.GetSize(int(file.Fd()))
-	}
-	return console
 }
 
 func usage(format string, args ...any) *diag.Finding { return diag.Errorf("usage", format, args...) }

@@ -17,10 +17,11 @@ type runFlags struct {
 	projectFlags
 	connectionFlags
 	selection
-	mocks, reports              []string
-	embedded, bail              bool
-	verbose, quiet, showSecrets bool
-	timeout                     duration
+	consoleFlags
+	mocks, reports []string
+	embedded, bail bool
+	timeout        duration
+	minCoverage    percentage
 }
 
 func (p *process) runCommand() *cobra.Command {
@@ -36,16 +37,14 @@ func (p *process) runCommand() *cobra.Command {
 	f.projectFlags.register(flags)
 	f.selection.register(flags)
 	flags.BoolVar(&f.embedded, "embedded", false, "send every KAFKA region to a broker inside this process")
-	flags.StringArrayVar(&f.mocks, "mock", nil, "keep the @respond regions of `FILE` up for the whole run (repeatable)")
+	flags.StringArrayVar(&f.mocks, "mock", nil, "play a `FILE` of @respond regions, or an AsyncAPI document's application (repeatable)")
+	flags.Var(&f.minCoverage, "min-coverage", "fail unless this share of the contract's messages was tested, not counting mocks")
 	flags.BoolVar(&f.bail, "bail", false, "skip the rest after a region that does not pass")
 	flags.Var(&f.timeout, "timeout", "for regions without a @timeout (default 10s; HTTP 30s)")
-	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT[=FILE]`: json or junit (repeatable)")
-	flags.BoolVarP(&f.verbose, "verbose", "v", false, "show each request, and every record whole")
-	flags.BoolVarP(&f.quiet, "quiet", "q", false, "show only what does not pass")
-	flags.BoolVar(&f.showSecrets, "show-secrets", false, "do not mask secrets on the console; reports stay masked")
+	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT[=FILE]`: json, junit or html (repeatable)")
+	f.consoleFlags.register(command)
 	f.connectionFlags.register(flags)
-	command.MarkFlagsMutuallyExclusive("verbose", "quiet")
-	unbuilt := []string{"wait", "parallel", "shard", "min-coverage"}
+	unbuilt := []string{"wait", "parallel", "shard"}
 	for _, name := range unbuilt {
 		flags.String(name, "", "")
 		flags.Lookup(name).Hidden = true
@@ -62,13 +61,6 @@ func (p *process) runCommand() *cobra.Command {
 	return command
 }
 
-// suite is what a run executes.
-type suite struct {
-	mocks, plans []*regions.Plan
-}
-
-func (s suite) all() []*regions.Plan { return slices.Concat(s.mocks, s.plans) }
-
 func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 	project, err := p.newProject(f.projectFlags)
 	if err != nil {
@@ -83,14 +75,10 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 		return err
 	}
 	suite, findings := project.compileSuite(f, paths)
-	var files []string
-	for _, plan := range suite.all() {
-		files = append(files, plan.File.Source.Name)
-	}
-	report := reporter.New(p.secrets, f.console(p, reports.onStdout), reports.outputs, files)
+	report := reporter.New(p.secrets, f.console(p, reports.onStdout), reports.outputs, suite.files())
 	p.console(p.stderr).Findings(findings)
 
-	var outcome error = exitUnusable
+	var result error = exitUnusable
 	if findings.HasErrors() {
 		report.Refused(findings)
 	} else {
@@ -98,103 +86,11 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 			Sink: report, Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail,
 			Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
 		}
-		outcome = suite.run(ctx, options, f.embedded, report)
+		result = suite.run(ctx, options, f, report)
 	}
 	if err := errors.Join(report.Close(), reports.close()); err != nil {
 		p.console(p.stderr).Findings(diag.List{diag.From(err, "file.unwritable")})
 		return exitFailed
 	}
-	return outcome
-}
-
-func (f *runFlags) console(p *process, stdoutIsTaken bool) *reporter.Console {
-	console := p.console(p.stdout)
-	if stdoutIsTaken {
-		console = p.console(p.stderr)
-	}
-	if f.showSecrets {
-		console.Secrets = nil
-	}
-	if f.verbose {
-		console.Detail = reporter.Verbose
-	} else if f.quiet {
-		console.Detail = reporter.Quiet
-	}
-	return console
-}
-
-// compileSuite compiles every file before any is run, so that a mistake in one sends nothing.
-func (p *project) compileSuite(f *runFlags, arguments []string) (suite, diag.List) {
-	var s suite
-	paths, findings := expandPaths(arguments, f.mocks)
-	if p.loadSpecs(f.specs); p.findings.HasErrors() { // without its contract, a file would show mistakes that it does not have
-		return s, slices.Concat(findings, p.findings)
-	}
-	compile := func(paths []string) (plans []*regions.Plan) {
-		for _, path := range paths {
-			plan, unreadable := p.compile(path)
-			if unreadable != nil {
-				findings.Add(unreadable)
-				continue
-			}
-			plans = append(plans, plan)
-			findings.Add(plan.Findings...)
-		}
-		return plans
-	}
-	s.mocks = compile(f.mocks)
-	for _, mock := range s.mocks {
-		findings.Add(mock.CheckMock()...)
-	}
-	p.compiler.Select = f.picks
-	s.plans = compile(paths)
-	if p.checkEnvironment(); p.findings.HasErrors() { // and so would one without its variables
-		return s, p.findings
-	}
-	if len(s.plans) > 0 {
-		findings.Add(f.misses()...)
-	}
-	runs := func(plan *regions.Plan) bool {
-		return slices.ContainsFunc(plan.Regions, func(r *regions.Region) bool { return !r.StandIn })
-	}
-	if !findings.HasErrors() && !slices.ContainsFunc(s.plans, runs) {
-		findings.Add(diag.Errorf("run.empty", "there is nothing to run").
-			WithHint("a region needs a request line, such as KAFKA kafka://localhost:9092; a file of @respond regions goes with --mock"))
-	}
-	return s, findings
-}
-
-func (s suite) run(ctx context.Context, options regions.Options, embedded bool, report *reporter.Reporter) error {
-	if embedded {
-		cluster, err := startEmbedded(s.all())
-		if err != nil {
-			return err
-		}
-		defer cluster.Close()
-		options.Broker = cluster.Addr()
-	}
-	session := regions.NewSession(options)
-	defer session.Close()
-	var stops []func()
-	for _, mock := range s.mocks {
-		stop, ok := session.Serve(ctx, mock)
-		if stops = append(stops, stop); !ok {
-			session.Bail = true // without its mock, each region would only wait out its timeout
-		}
-	}
-	for _, plan := range s.plans {
-		session.Run(ctx, plan)
-	}
-	for _, stop := range stops {
-		stop()
-	}
-	report.Conclude()
-	switch summary := report.Summary(); {
-	case ctx.Err() != nil:
-		return exitInterrupted
-	case summary.Failed+summary.Errors > 0:
-		return exitFailed
-	default:
-		return nil
-	}
+	return result
 }

@@ -118,6 +118,17 @@ func (p Path) Select(root any) (selected any, found bool) {
 	return selected, taken == len(p.steps)
 }
 
+// Tokens is a path that selects one value, as the tokens of a JSON pointer.
+func (p Path) Tokens() []string {
+	tokens := make([]string, len(p.steps))
+	for i, s := range p.steps {
+		if tokens[i] = s.key; s.isIndex {
+			tokens[i] = strconv.Itoa(s.index)
+		}
+	}
+	return tokens
+}
+
 // FirstIndex is the index that the path starts with, if it does.
 func (p Path) FirstIndex() (int, bool) {
 	if len(p.steps) == 0 {

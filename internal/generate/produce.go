@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"slices"
+	"strings"
 
 	"apigenie/asyncapi"
 	"apigenie/internal/codec"
@@ -24,7 +25,7 @@ func (w *writer) produce(use asyncapi.Use) {
 	}
 	for _, answer := range reply.Uses() {
 		each := *r
-		each.title, each.directives = r.title+", answered with "+answer.Message.Name, slices.Clone(r.directives)
+		each.title, each.directives = r.title+", answered with "+answer.Message.Name, slices.DeleteFunc(slices.Clone(r.directives), func(line string) bool { return strings.Contains(line, "@message ") })
 		if fault := answer.Message.Unchecked(); fault != nil {
 			w.leaveOut(each.title, answer, unchecked(fault))
 		} else if each.refer("message", answer.Message.Name) {
@@ -45,6 +46,9 @@ func (w *writer) request(use asyncapi.Use) (*region, *asyncapi.Reply, error) {
 	}
 	r.comment = summaryOf(use)
 	record := codec.Default.Record(m)
+	if w.contract.Check(record, asyncapi.Query{Action: q.Action, Channel: q.Channel}).Message() != use.Message {
+		r.refer("message", use.Message.Name) // it fits another just as well
+	}
 	reply, unaddressed := w.contract.Check(record, q).ReplyTo(record)
 	if unaddressed != nil {
 		return nil, nil, unaddressed.At(unaddressed.Rule)

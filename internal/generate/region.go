@@ -9,12 +9,12 @@ import (
 	"apigenie/internal/wire"
 )
 
-// region is a KAFKA region on its way into the suite. All but its title and comment is already safe to write.
+// region is a KAFKA region on its way into the suite. All but its title and comments is already safe to write.
 type region struct {
-	title, comment   string
-	directives       []string
-	topic, subscribe string
-	key, body        string
+	title, comment, note string
+	directives           []string
+	topic, subscribe     string
+	key, body            string
 }
 
 func (r *region) direct(name, text string) {
@@ -72,7 +72,7 @@ func (r *region) carry(m *wire.Message, isJSON bool, placeholders ...placeholder
 // String is the region below its ### line.
 func (r *region) String() string {
 	var text strings.Builder
-	text.WriteString(comment(r.comment))
+	text.WriteString(comment(r.comment) + comment(r.note))
 	for _, directive := range r.directives {
 		text.WriteString(directive + "\n")
 	}

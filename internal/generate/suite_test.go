@@ -194,7 +194,7 @@ func TestDocumentTextStaysData(t *testing.T) {
 
 func TestWhatIsLeftOut(t *testing.T) {
 	for channel, want := range map[string]string{
-		"{address: a/b}": "is not a topic's name",
+		"{address: ..}": "is not a topic's name",
 		"{address: t, messages: {M: {headers: {required: [a b]}}}}": `cannot write the header name "a b"`,
 		"{address: t, messages: {M: {payload: false}}}":             "no valid record",
 	} {

@@ -1,0 +1,198 @@
+package main
+
+import (
+	"context"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+
+	"apigenie/asyncapi"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/regions"
+	"apigenie/reporter"
+)
+
+// suite is what a run executes.
+type suite struct {
+	plans []*regions.Plan
+	// The mocks are files of stand-ins, and documents whose applications are played.
+	standIns     []*regions.Plan
+	applications []*asyncapi.Document
+	// contracts are the documents whose coverage is reported.
+	contracts []*asyncapi.Document
+}
+
+func (s *suite) files() []string {
+	var files []string
+	for _, plan := range slices.Concat(s.plans, s.standIns) {
+		files = append(files, plan.File.Source.Name)
+	}
+	return files
+}
+
+func isDocument(path string) bool {
+	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
+}
+
+func (p *project) compileAll(paths []string, findings *diag.List) (plans []*regions.Plan) {
+	for _, path := range paths {
+		plan, unreadable := p.compile(path)
+		if unreadable != nil {
+			findings.Add(unreadable)
+			continue
+		}
+		plans = append(plans, plan)
+		findings.Add(plan.Findings...)
+	}
+	return plans
+}
+
+func (p *project) compileMocks(paths []string, findings *diag.List) *suite {
+	s := &suite{standIns: p.compileAll(slices.DeleteFunc(slices.Clone(paths), isDocument), findings)}
+	for _, plan := range s.standIns {
+		findings.Add(plan.CheckMock()...)
+	}
+	for _, path := range paths {
+		if !isDocument(path) {
+			continue
+		}
+		if d, err := p.compiler.LoadSpec(path); err != nil {
+			findings.Add(diag.From(err, "file.unreadable"))
+		} else if !slices.Contains(s.applications, d) {
+			s.applications = append(s.applications, d)
+		}
+	}
+	return s
+}
+
+// compileSuite compiles every file before any is run, so that a mistake in one sends nothing.
+func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.List) {
+	paths, findings := expandPaths(arguments, f.mocks)
+	if p.loadSpecs(f.specs); p.findings.HasErrors() { // without its contract, a file would show mistakes that it does not have
+		return &suite{}, slices.Concat(findings, p.findings)
+	}
+	s := p.compileMocks(f.mocks, &findings)
+	p.compiler.Select = f.picks
+	s.plans = p.compileAll(paths, &findings)
+	if p.checkEnvironment(); p.findings.HasErrors() { // and so would one without its variables
+		return s, p.findings
+	}
+	if len(s.plans) > 0 {
+		findings.Add(f.misses()...)
+	}
+	s.contracts = slices.Clone(p.compiler.Specs)
+	runs := false
+	for _, plan := range s.plans {
+		for _, region := range plan.Regions {
+			if runs = runs || !region.StandIn; region.Contract != nil && region.Method == "KAFKA" {
+				s.contracts = append(s.contracts, region.Contract.Documents...)
+			}
+		}
+	}
+	if contract := asyncapi.NewContract(s.contracts...); contract != nil {
+		s.contracts = contract.Documents
+	}
+	switch {
+	case findings.HasErrors():
+	case !runs:
+		findings.Add(diag.Errorf("run.empty", "there is nothing to run").
+			WithHint("a region needs a request line, such as KAFKA kafka://localhost:9092; a file of @respond regions goes with --mock"))
+	case f.minCoverage > 0 && len(s.contracts) == 0:
+		findings.Add(usage("--min-coverage needs a contract").WithHint("name the document with --spec or # @spec"))
+	}
+	return s, findings
+}
+
+// startMocks returns what stops them, and whether all of them started.
+func (s *suite) startMocks(ctx context.Context, session *regions.Session) (played []*regions.Application, stop func(), ok bool) {
+	for _, document := range s.applications {
+		played = append(played, session.Play(ctx, document))
+	}
+	var stops []func()
+	ok = true
+	for _, plan := range s.standIns {
+		stop, started := session.Serve(ctx, plan)
+		stops, ok = append(stops, stop), ok && started
+	}
+	return played, func() {
+		for _, stop := range stops {
+			stop()
+		}
+		for _, application := range played {
+			application.Stop(ctx)
+		}
+	}, ok
+}
+
+func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, report *reporter.Reporter) error {
+	if f.embedded {
+		documents := slices.Concat(s.contracts, s.applications)
+		for _, plan := range s.standIns {
+			for _, region := range plan.Regions {
+				if region.Contract != nil {
+					documents = append(documents, region.Contract.Documents...)
+				}
+			}
+		}
+		cluster, err := startEmbedded(slices.Concat(s.standIns, s.plans), asyncapi.NewContract(documents...))
+		if err != nil {
+			return err
+		}
+		defer cluster.Close()
+		options.Broker = cluster.Addr()
+	}
+	session := regions.NewSession(options)
+	defer session.Close()
+	_, stopMocks, ok := s.startMocks(ctx, session)
+	session.Bail = session.Bail || !ok // without its mock, each region would only wait out its timeout
+	for _, plan := range s.plans {
+		session.Run(ctx, plan)
+	}
+	stopMocks()
+	coverage := session.Coverage(s.contracts)
+	if shortfall := f.minCoverage.shortfall(coverage); shortfall != nil {
+		report.Finished(&event.Result{
+			Region: event.Region{File: s.contracts[0].Path, Name: "coverage"}, Status: event.Failed, Findings: diag.List{shortfall},
+		})
+	}
+	report.Conclude(coverage)
+	return outcome(ctx, report.Summary())
+}
+
+func outcome(ctx context.Context, summary reporter.Summary) error {
+	switch {
+	case ctx.Err() != nil:
+		return exitInterrupted
+	case summary.Failed+summary.Errors > 0:
+		return exitFailed
+	default:
+		return nil
+	}
+}
+
+// percentage is --min-coverage.
+type percentage float64
+
+func (p *percentage) Set(text string) error {
+	n, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
+	if *p = percentage(n); err != nil || !(0 <= n && n <= 100) || 0 < n && n < 1 && !strings.HasSuffix(text, "%") {
+		return usage("it must be a percentage, such as 80")
+	}
+	return nil
+}
+
+func (p *percentage) String() string { return "" }
+func (p *percentage) Type() string   { return "PERCENT" }
+
+func (p *percentage) shortfall(c *event.Coverage) *diag.Finding {
+	if *p == 0 || c.Total > 0 && float64(100*c.Covered) >= float64(*p)*float64(c.Total) {
+		return nil
+	}
+	finding := diag.Errorf("coverage.low", "%g%% of the contract's messages were covered, and --min-coverage asks for %g%%", c.Percent, *p)
+	if finding.Hint = "apigenie generate writes a region for each message"; c.Mocked > 0 {
+		finding.Hint = "what a mock or stand-in did in the application's place does not count"
+	}
+	return finding
+}

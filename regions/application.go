@@ -1,0 +1,196 @@
+package regions
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"apigenie/asyncapi"
+	"apigenie/internal/codec"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/wire"
+)
+
+// Application plays the application of an AsyncAPI document, on each cluster that the session's regions use. It is a
+// set of stand-ins whose answers come from the document.
+type Application struct {
+	session  *Session
+	document *asyncapi.Document
+	contract *asyncapi.Contract
+	ctx      context.Context // the run's, under which it listens
+
+	// mu is held while any of its stand-ins judges or sends, so that one knows what another has sent.
+	mu       sync.Mutex
+	own      map[wire.Place]struct{}
+	heard    map[topicKey]bool
+	standIns []*standIn
+	// wishes holds what the region that sent a request asks of its reply.
+	wishes map[recordDigest]wish
+}
+
+// Play has the session play a document's application until Stop.
+func (s *Session) Play(ctx context.Context, document *asyncapi.Document) *Application {
+	a := &Application{
+		session: s, document: document, contract: asyncapi.NewContract(document), ctx: ctx,
+		own: map[wire.Place]struct{}{}, heard: map[topicKey]bool{}, wishes: map[recordDigest]wish{},
+	}
+	s.applications = append(s.applications, a)
+	return a
+}
+
+func (a *Application) receives(topic string) bool {
+	_, err := a.contract.Candidates(topic, asyncapi.Query{Action: asyncapi.Receive})
+	return err == nil
+}
+
+// attend listens on a cluster to the application's fixed topics, and to those among the given that are its own.
+// It returns the stand-in through which the application sends there.
+func (a *Application) attend(ctx context.Context, e *endpoint, from wire.From, topics ...string) (*standIn, error) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	first := slices.IndexFunc(a.standIns, func(s *standIn) bool { return s.conn == e.conn })
+	for _, channel := range a.contract.Channels() {
+		if topic, fixed := channel.FixedTopic(); fixed && first < 0 {
+			topics = append(topics, topic)
+		}
+	}
+	var unheard []subscription
+	for _, topic := range topics {
+		if _, err := parseTopic(topic); err == nil && !a.heard[topicKey{e.conn, topic}] && a.receives(topic) && !subscribes(unheard, topic) {
+			unheard = append(unheard, subscription{topic, true})
+		}
+	}
+	if first >= 0 && len(unheard) == 0 {
+		return a.standIns[first], nil
+	}
+	marks, err := e.conn.Mark(ctx, topicsOf(unheard), from)
+	if err != nil {
+		return nil, err
+	}
+	for _, s := range unheard {
+		a.heard[topicKey{e.conn, s.topic}] = true
+	}
+	s := a.newStandIn(e, unheard)
+	a.standIns = append(a.standIns, s)
+	s.start(a.ctx, marks)
+	return s, nil
+}
+
+func (a *Application) newStandIn(e *endpoint, subscriptions []subscription) *standIn {
+	region := &Region{
+		Region:   event.Region{File: a.document.Path, Line: 1, Name: "mock of " + cmp.Or(a.document.Title, "the application"), Method: "KAFKA", URL: e.url, StandIn: true},
+		Contract: a.contract, exchange: &exchangeRegion{kafka: &kafkaSettings{}},
+	}
+	s := &standIn{guard: &a.mu, conversation: &conversation{
+		endpoint: &endpoint{conn: e.conn, url: e.url, codecs: codec.Default}, session: a.session, region: region, plan: region.exchange,
+		result: &event.Result{Region: region.Region, Status: event.Passed}, exchange: &exchange{own: a.own},
+		subscriptions: subscriptions, produces: asyncapi.Send, hears: a.receives,
+	}}
+	s.compose = func(request *codec.Record, verdict asyncapi.Verdict) ([]*outgoing, diag.List) {
+		return a.answer(s, request, verdict)
+	}
+	return s
+}
+
+// answer makes the reply that a valid request is promised.
+func (a *Application) answer(s *standIn, request *codec.Record, verdict asyncapi.Verdict) ([]*outgoing, diag.List) {
+	key := digest(request.Message)
+	w := a.wishes[key]
+	delete(a.wishes, key)
+	promise, unaddressed := verdict.ReplyTo(request)
+	switch {
+	case len(verdict.Findings) > 0:
+		return nil, nil
+	case unaddressed != nil:
+		return nil, diag.List{unaddressed}
+	case promise == nil && a.session.Live:
+		return a.echoID(s, request, verdict)
+	case promise == nil || len(promise.Uses()) == 0:
+		return nil, nil
+	}
+	topic := cmp.Or(promise.Topic, w.topic)
+	if _, err := parseTopic(topic); err != nil {
+		return nil, diag.List{diag.Errorf("topic.invalid", "%s cannot be answered: its reply has no valid topic", request.Where())}
+	}
+	out, err := w.draft(s, promise.Uses(), topic, request, verdict.Message(), 0)
+	if err != nil {
+		return nil, diag.List{diag.From(err, "mock.invalid")}
+	}
+	return []*outgoing{out}, nil
+}
+
+// announcements lists what the application sends of its own accord on a topic.
+func (a *Application) announcements(c *conversation, topic string) []asyncapi.Use {
+	q := asyncapi.Query{Action: asyncapi.Send}
+	if named := c.query(topic, asyncapi.Send).Channel; named != nil {
+		q.Channel, _ = a.contract.Channel(named.ID)
+	}
+	uses, _ := a.contract.Candidates(topic, q)
+	return slices.DeleteFunc(slices.Clone(uses), func(u asyncapi.Use) bool { return u.IsReply })
+}
+
+// expectRequests gets ready for the records that a region is about to send.
+func (a *Application) expectRequests(ctx context.Context, c *conversation, batch []*outgoing) error {
+	if _, err := a.attend(ctx, c.endpoint, wire.From{}, c.topic); err != nil || !a.receives(c.topic) {
+		return err
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	for _, out := range batch {
+		a.wishes[digest(out.record.Message)] = c.wish(out.request.topic)
+	}
+	return nil
+}
+
+// supply sends the messages that a region is now waiting for, and no more: a region that expects none gets none.
+// Batch is what the region has just sent, and due how many records must have counted before it can go on.
+func (a *Application) supply(ctx context.Context, c *conversation, batch []*outgoing, due int) error {
+	due -= c.count
+	var unanswered []*outgoing
+	for _, out := range batch {
+		if a.repliesTo(c, out.record) {
+			due--
+		} else if unanswered = append(unanswered, out); out.request.owed && !c.expect.set {
+			due = max(due, len(unanswered))
+		}
+	}
+	i := slices.IndexFunc(c.subscriptions, func(s subscription) bool { return len(a.announcements(c, s.topic)) > 0 })
+	if due <= 0 || i < 0 {
+		return nil
+	}
+	s, err := a.attend(ctx, c.endpoint, wire.From{})
+	if err != nil {
+		return err
+	}
+	topic := c.subscriptions[i].topic
+	uses, w := a.announcements(c, topic), c.wish(topic)
+	supplied := make([]*outgoing, min(due, maxCounted))
+	for n := range supplied {
+		var request *codec.Record
+		var as *asyncapi.Message
+		if len(unanswered) > 0 {
+			request = unanswered[n%len(unanswered)].record
+			as = a.contract.Check(request, asyncapi.Query{Action: asyncapi.Receive}).Message()
+		}
+		if supplied[n], err = w.draft(s, uses, topic, request, as, n); err != nil {
+			return err
+		}
+	}
+	return s.announce(ctx, supplied)
+}
+
+// repliesTo reports whether the application will reply to a request on a topic that the region reads.
+func (a *Application) repliesTo(c *conversation, request *codec.Record) bool {
+	verdict := a.contract.Check(request, asyncapi.Query{Action: asyncapi.Receive})
+	promise, _ := verdict.ReplyTo(request)
+	return promise != nil && slices.ContainsFunc(c.subscriptions, func(s subscription) bool { return promise.Accepts(s.topic) })
+}
+
+// Stop judges what has come by now, and reports the records of clients that broke the contract.
+func (a *Application) Stop(ctx context.Context) {
+	f := a.session.newFileRun(&Plan{})
+	f.standIns, f.quiet = a.standIns, true
+	f.endStandIns(ctx)
+}
