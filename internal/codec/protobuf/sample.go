@@ -1,0 +1,77 @@
+package protobuf
+
+import (
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"apigenie/internal/value"
+)
+
+const (
+	// fullSample is how many messages a sample holds before it leaves out those that are not required.
+	fullSample = 200
+	// maxSample ends a sample whose required messages have no end.
+	maxSample = 10_000
+)
+
+// Sample returns a value that fits the message, the same one each time. It sets every field and the first of each
+// oneof, except where a type would hold itself.
+func (m *Message) Sample() any {
+	return (&sampler{open: map[protoreflect.FullName]bool{}}).message(m.descriptor, "text")
+}
+
+type sampler struct {
+	open  map[protoreflect.FullName]bool // the messages that are being filled in
+	count int
+}
+
+func (s *sampler) message(d protoreflect.MessageDescriptor, name string) any {
+	if form := formOf(d); form != nil {
+		return form.sample(d, name)
+	}
+	s.count++
+	s.open[d.FullName()] = true
+	defer delete(s.open, d.FullName())
+	object := &value.Object{}
+	for _, field := range fieldsOf(d) {
+		if oneof := field.ContainingOneof(); oneof != nil && oneof.Fields().Get(0).Number() != field.Number() {
+			continue
+		}
+		element, name := field, string(field.Name())
+		if field.IsMap() {
+			element = field.MapValue()
+		}
+		var v any
+		switch inner := element.Message(); {
+		case inner == nil:
+			v = sampleScalar(element, name)
+		case s.open[inner.FullName()] || s.count > maxSample || s.count > fullSample && field.Cardinality() != protoreflect.Required:
+			continue
+		default:
+			v = s.message(inner, name)
+		}
+		if field.IsMap() {
+			v = value.NewObject(value.Text(sampleScalar(field.MapKey(), "key")), v)
+		} else if field.IsList() {
+			v = []any{v}
+		}
+		object.Set(name, v)
+	}
+	return object
+}
+
+// sampleScalar uses the name of the field as the text of a string.
+func sampleScalar(field protoreflect.FieldDescriptor, name string) any {
+	switch field.Kind() {
+	case protoreflect.BoolKind:
+		return true
+	case protoreflect.StringKind, protoreflect.BytesKind:
+		return name
+	case protoreflect.FloatKind, protoreflect.DoubleKind:
+		return value.Number("1.5")
+	case protoreflect.EnumKind: // by convention the first value means that none was chosen
+		values := field.Enum().Values()
+		return string(values.Get(min(1, values.Len()-1)).Name())
+	default:
+		return value.Int(1)
+	}
+}
