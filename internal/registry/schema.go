@@ -1,0 +1,128 @@
+package registry
+
+import (
+	"bytes"
+	"errors"
+	"slices"
+	"sync"
+	"unicode/utf8"
+
+	"github.com/twmb/franz-go/pkg/sr"
+
+	"apigenie/internal/codec"
+	"apigenie/internal/codec/avro"
+	"apigenie/internal/codec/protobuf"
+	"apigenie/internal/diag"
+	"apigenie/internal/value"
+)
+
+// Type is a schema, or one message of it, that values are written in: an *avro.Schema or a *protobuf.Message, for two.
+type Type interface {
+	Name() string
+	Encode(v any) ([]byte, error)
+	Decode(data []byte) (any, error)
+}
+
+// schema is a compiled schema of the registry.
+type schema struct {
+	format string
+	file   *protobuf.File // for Protobuf, in place of the two below
+	reader Type
+	// writer may fail where reading works, and is compiled only when it is needed.
+	writer func() (Type, error)
+}
+
+func compile(id schemaID, registered sr.Schema, references []reference) (*schema, error) {
+	name := "with the " + id.String()
+	invalid := func(err error) error {
+		if err == nil {
+			return nil
+		}
+		return diag.Errorf(codeInvalidSchema, "the schema %s cannot be used: %v", name, err)
+	}
+	switch registered.Type {
+	case sr.TypeProtobuf:
+		file, err := protobuf.Compile("the schema "+name, registered.Schema, func(path string) (string, error) {
+			if i := slices.IndexFunc(references, func(r reference) bool { return r.name == path }); i >= 0 {
+				return references[i].text, nil
+			}
+			return "", errors.New("the schema has no reference of that name")
+		})
+		return &schema{format: protobuf.Format, file: file}, invalid(err)
+	case sr.TypeJSON:
+		return &schema{format: codec.FormatJSON, reader: &jsonType{name: name}, writer: sync.OnceValues(func() (Type, error) {
+			t, err := compileJSON(name, registered.Schema, references)
+			return t, invalid(err)
+		})}, nil
+	}
+	writer, writeErr := compileAvro(registered.Schema, references, func(text string) string { return text })
+	reader, err := writer, writeErr
+	if err != nil {
+		reader, err = compileAvro(registered.Schema, references, avro.WithoutDefaults)
+	}
+	return &schema{format: avro.Format, reader: reader, writer: func() (Type, error) { return writer, invalid(writeErr) }}, invalid(err)
+}
+
+func compileAvro(text string, references []reference, edit func(string) string) (Type, error) {
+	var dependencies []string
+	for _, r := range references {
+		if text := edit(r.text); !slices.Contains(dependencies, text) {
+			dependencies = append(dependencies, text)
+		}
+	}
+	s, err := avro.Parse(edit(text), dependencies...)
+	if err != nil {
+		return nil, err
+	}
+	return framedAvro(s), nil
+}
+
+// framedAvro is a schema as Confluent's serializers apply it: they write the schema "bytes" with no length.
+func framedAvro(s *avro.Schema) Type {
+	if s.IsBytes() {
+		return bareBytes{}
+	}
+	return s
+}
+
+type bareBytes struct{}
+
+func (bareBytes) Name() string                    { return "bytes" }
+func (bareBytes) Decode(data []byte) (any, error) { return codec.FromBytes(data), nil }
+
+func (bareBytes) Encode(v any) ([]byte, error) {
+	data, misfit := codec.ToBytes(v)
+	if misfit != nil {
+		return nil, misfit
+	}
+	return data, nil
+}
+
+// encodeText writes what the user wrote. A string needs no quotes, so that `key: cust-1` and `key: 42` both suit one.
+func encodeText(t Type, text []byte) ([]byte, error) {
+	var data []byte
+	v, err := value.Parse(text)
+	if err != nil {
+		err = codec.Misfitf("is not JSON: %v", err)
+	} else if data, err = t.Encode(v); err == nil {
+		return data, nil
+	}
+	if start := bytes.TrimSpace(text); utf8.Valid(text) && bytes.IndexAny(start, `{["`) != 0 {
+		data, asString := t.Encode(string(text))
+		if asString == nil {
+			return data, nil
+		}
+		if !value.IsJSON(text) {
+			err = asString
+		}
+	}
+	return nil, misfitFinding("record.unencodable", t.Name(), err)
+}
+
+func decodeAs(t Type, format string, data []byte) (any, string, error) {
+	v, err := t.Decode(data)
+	if err != nil {
+		return nil, "", misfitFinding(codeUndecodable, t.Name(), err)
+	}
+	return v, format, nil
+}
