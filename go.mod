@@ -14,6 +14,7 @@ require (
 	github.com/goccy/go-yaml v1.19.2
 	github.com/google/uuid v1.6.0
 	github.com/hbollon/go-edlib v1.8.0
+	github.com/magiconair/properties v1.18.13
 	github.com/ohler55/ojg v1.28.9
 	github.com/pavlo-v-chernykh/keystore-go/v4 v4.6.0
 	github.com/rcrowley/go-metrics v0.0.0-20250401214520-65e299d6c5c9

@@ -70,14 +70,14 @@ func (s *store) addCertificate(der []byte) error {
 
 func (s *store) addKey(der []byte) error {
 	key, err := x509.ParsePKCS8PrivateKey(der)
+	if err != nil {
+		key, err = x509.ParsePKCS1PrivateKey(der)
+	}
+	if err != nil {
+		key, err = x509.ParseECPrivateKey(der)
+	}
 	if err == nil {
 		s.keys = append(s.keys, key)
-	} else if key, err := x509.ParsePKCS1PrivateKey(der); err == nil {
-		s.keys = append(s.keys, key)
-		return nil
-	} else if key, err := x509.ParseECPrivateKey(der); err == nil {
-		s.keys = append(s.keys, key)
-		return nil
 	}
 	return err
 }
@@ -86,7 +86,7 @@ func (s *store) addPKCS12(data []byte) error {
 	key, leaf, others, err := pkcs12.DecodeChain(data, s.password)
 	switch {
 	case err == nil:
-		s.keys, s.certificates = append(s.keys, key), append(others, leaf)
+		s.keys, s.certificates = append(s.keys, key), append([]*x509.Certificate{leaf}, others...)
 		return nil
 	case errors.Is(err, pkcs12.ErrIncorrectPassword):
 		return s.wrongPassword()

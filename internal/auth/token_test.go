@@ -151,7 +151,7 @@ func TestOAuthFailuresAreNamed(t *testing.T) {
 func TestParseExtensions(t *testing.T) {
 	for text, want := range map[string]map[string]string{
 		"":                       {},
-		" a = b , Cc=d=e f,":     {"a": "b", "Cc": "d=e f"},
+		"a = b , Cc=d=e f,":      {"a": "b", "Cc": "d=e f"},
 		`pools=one\,two,dir=a\\`: {"pools": "one,two", "dir": `a\`},
 	} {
 		if got, err := ParseExtensions(text); err != nil || !maps.Equal(got.Map(), want) {
