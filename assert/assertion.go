@@ -169,6 +169,10 @@ func (a *Assertion) parseValue(text diag.Span) diag.List {
 	case written == "":
 		return diag.List{syntax(a.Span, "%s needs a value", name).WithHint(`write "" for empty text`)}
 	}
+	hasComment := strings.Contains(written, " # ") || strings.Contains(written, " // ")
+	if hasComment && a.operator.negated && !strings.ContainsAny(written[len(written)-1:], `"']}`) {
+		return diag.List{syntax(text, "a comment here would be part of the value, and %s would always hold", name).WithHint("move it to a line of its own, or quote the value")}
+	}
 	syntaxOfValue := expr.Plain
 	a.quoted = len(written) > 1 && (written[0] == '"' || written[0] == '\'') && written[len(written)-1] == written[0]
 	if written[0] == '"' && a.quoted || written[0] == '[' || written[0] == '{' && !strings.HasPrefix(written, "{{") {

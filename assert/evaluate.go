@@ -2,6 +2,7 @@ package assert
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -60,6 +61,9 @@ func (b Bound) Check(o *Outcome) *diag.Finding {
 		subject, raw = o.Body, o.Raw
 	}
 	v := b.judge(subject, raw)
+	if b.subject == Body && b.pathText == "" && strings.HasSuffix(b.operator.Names[0], "includes") && slices.ContainsFunc(o.Records, b.isInText) {
+		v.holds, v.why = !b.operator.negated, ""
+	}
 	if v.holds {
 		return nil
 	}
@@ -67,6 +71,31 @@ func (b Bound) Check(o *Outcome) *diag.Finding {
 		v.why = fmt.Sprintf("record %s is a tombstone: it has no value", o.Records[i].Where())
 	}
 	return b.failure(v)
+}
+
+// isInText searches a record as a whole HTTP body is searched.
+func (b Bound) isInText(record *codec.Record) bool {
+	decoded := record.DecodedValue().Value
+	if kind := value.Kind(decoded); kind == "number" || kind == "null" {
+		return false
+	}
+	return strings.Contains(value.Text(decoded), b.expected.text) || record.IsPlain() && strings.Contains(string(record.Value), b.expected.text)
+}
+
+// CannotJudge reports whether a record lacks the form that the test looks into.
+func (b Bound) CannotJudge(record *codec.Record) bool {
+	looksInside := b.pathText != "" && b.pathText != "$"
+	switch b.subject {
+	case Key:
+		key := record.DecodedKey()
+		return key.Err != nil || looksInside && key.IsOpaque() && !value.IsJSON(record.Key)
+	case Body:
+		body := record.DecodedValue()
+		_, byIndex := b.path.FirstIndex() // as in ??, where body is the array of all records
+		return body.Err != nil || looksInside && body.IsOpaque() || byIndex && value.Kind(body.Value) == "object"
+	default:
+		return false
+	}
 }
 
 // checkHeader tests an HTTP response's header, or that of every record.
@@ -124,6 +153,9 @@ func (b Bound) judge(subject any, raw []byte) verdict {
 		raw = nil
 	}
 	list, isList := actual.([]any)
+	if b.path.Many() && len(list) == 0 && b.path.EndsInName() { // the name may be mistyped
+		found = false
+	}
 	switch object, _ := actual.(*value.Object); {
 	case !found:
 	case b.count && isList:

@@ -22,6 +22,7 @@ type Operator struct {
 	Names    []string
 	Compares bool // count may stand before it
 	ordered  bool
+	negated  bool
 	unary    func(actual any) bool
 	binary   func(actual any, expected *operand) (bool, error)
 	digest   crypto.Hash
@@ -32,7 +33,7 @@ const notExists = "!exists"
 // Operators is the table of operators.
 var Operators = []*Operator{
 	{Names: []string{"==", "equals", "==="}, Compares: true, binary: equals},
-	{Names: []string{"!=", "!=="}, Compares: true, binary: not(equals)},
+	{Names: []string{"!=", "!=="}, Compares: true, negated: true, binary: differs},
 	{Names: []string{">"}, Compares: true, ordered: true, binary: order(1)},
 	{Names: []string{">="}, Compares: true, ordered: true, binary: order(0, 1)},
 	{Names: []string{"<"}, Compares: true, ordered: true, binary: order(-1)},
@@ -40,7 +41,7 @@ var Operators = []*Operator{
 	{Names: []string{"startsWith"}, binary: onText(strings.HasPrefix)},
 	{Names: []string{"endsWith"}, binary: onText(strings.HasSuffix)},
 	{Names: []string{"includes", "contains"}, binary: includes},
-	{Names: []string{"!includes", "!contains"}, binary: excludes},
+	{Names: []string{"!includes", "!contains"}, negated: true, binary: excludes},
 	{Names: []string{"matches"}, binary: matches},
 	{Names: []string{"exists"}, unary: func(v any) bool { return v != nil }},
 	{Names: []string{notExists}, unary: func(v any) bool { return v == nil }},
@@ -135,11 +136,13 @@ func equals(actual any, expected *operand) (bool, error) {
 	return value.Equal(actual, expected.as(actual)), nil
 }
 
-func not(test func(any, *operand) (bool, error)) func(any, *operand) (bool, error) {
-	return func(actual any, expected *operand) (bool, error) {
-		holds, err := test(actual, expected)
-		return !holds, err
+// differs does not let a mistyped value pass as a different one.
+func differs(actual any, expected *operand) (bool, error) {
+	if kind := value.Kind(actual); (kind == "number" || kind == "boolean") && !expected.quoted && !expected.isJSON {
+		return false, fmt.Errorf("%s cannot be read as a %s", expected.text, kind)
 	}
+	same, err := equals(actual, expected)
+	return !same, err
 }
 
 // order compares numbers, which may be written as text, or else two times in RFC 3339.
@@ -187,15 +190,15 @@ func includes(actual any, expected *operand) (bool, error) {
 	}
 }
 
-// excludes also looks inside an array's objects, or body !includes secret would pass whatever the records held.
+// excludes does not pass on an array whose objects hold the text, since items !includes x reads as if it looked there.
 func excludes(actual any, expected *operand) (bool, error) {
-	found, err := includes(actual, expected)
 	items, _ := actual.([]any)
 	for _, item := range items {
-		if kind := value.Kind(item); !found && (kind == "object" || kind == "array") && value.Kind(expected.as(item)) != kind {
-			found = strings.Contains(value.JSON(item), expected.text)
+		if kind := value.Kind(item); (kind == "object" || kind == "array") && value.Kind(expected.as(item)) != kind && strings.Contains(value.JSON(item), expected.text) {
+			return false, errors.New("no item equals it, but one holds it: select the field to search, as in $[*].name")
 		}
 	}
+	found, err := includes(actual, expected)
 	return !found, err
 }
 

@@ -89,6 +89,9 @@ func (c *Cluster) call(ctx context.Context, address string, request func(*sarama
 		return nil
 	case !intact:
 		return transient{diag.Errorf("broker.silent", "%s did not answer in time", address), true}
+	case errors.Is(err, sarama.ErrUnsupportedVersion):
+		return diag.Errorf("connect.failed", "%s does not offer the requests of a broker", address).
+			WithHint("use a broker's listener, not a controller's, and Kafka 2.3 or later")
 	case !isConnectionLoss(err):
 		return diag.Errorf("broker.corrupt", "the exchange with %s could not be understood: %v", address, err)
 	case !c.reached[address] && c.config.Mechanism == "":

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"math"
 	"slices"
 	"time"
@@ -28,6 +29,12 @@ type cursor struct {
 
 func (c *cursor) unfinished() bool { return !c.polled || c.next < c.end }
 
+// ready counts the queued messages that lie before the end.
+func (c *cursor) ready() int {
+	n, _ := slices.BinarySearchFunc(c.queue, c.end, func(m *wire.Message, end int64) int { return cmp.Compare(m.Offset, end) })
+	return n
+}
+
 // behind reports whether the partition may hold an earlier record that has not been fetched.
 func (c *cursor) behind() bool {
 	return len(c.queue) == 0 && c.leader != "" && (!c.polled || c.next < min(c.readable, c.end))
@@ -39,7 +46,7 @@ func (c *cursor) status() wire.PartitionStatus {
 		s.End = max(c.written, c.next)
 	}
 	if len(c.queue) > 0 {
-		s.Next = c.queue[0].Offset
+		s.Next = min(c.queue[0].Offset, c.end)
 	}
 	s.Blocked = c.polled && c.readable < c.written && c.readable <= s.Next && s.Next < s.End
 	return s
@@ -53,7 +60,7 @@ func merge(cursors []*cursor) []*wire.Message {
 		if c.behind() {
 			return nil
 		}
-		if len(c.queue) > 0 {
+		if c.ready() > 0 {
 			ready = append(ready, c)
 		}
 	}
@@ -66,15 +73,16 @@ func merge(cursors []*cursor) []*wire.Message {
 			}
 		}
 		c := ready[earliest]
-		if merged, c.queue = append(merged, c.queue[0]), c.queue[1:]; len(c.queue) == 0 {
-			if c.queue = nil; c.behind() {
+		if merged, c.queue = append(merged, c.queue[0]), c.queue[1:]; len(c.queue) == 0 || c.queue[0].Offset >= c.end {
+			if c.behind() {
 				return merged
 			}
 			ready = slices.Delete(ready, earliest, earliest+1)
 		}
 	}
 	if len(ready) == 1 {
-		merged, ready[0].queue = append(merged, ready[0].queue...), nil
+		c, n := ready[0], ready[0].ready()
+		merged, c.queue = append(merged, c.queue[:n]...), slices.Clone(c.queue[n:])
 	}
 	return merged
 }

@@ -148,7 +148,7 @@ func (c *cursor) takeMessageSet(set *sarama.MessageSet, base int64, wrapper *sar
 
 // push queues a message, unless it only came along in the batch that holds the cursor's place.
 func (c *cursor) push(m *wire.Message, codec sarama.CompressionCodec) {
-	if m.Offset < c.next || m.Offset >= c.end {
+	if m.Offset < c.next {
 		return
 	}
 	m.Topic, m.Partition, m.Log = c.topic, c.partition, c.log

@@ -133,8 +133,11 @@ func (c *Cluster) Prepare(ctx context.Context, name string, toRead ...string) er
 		missing := diag.Errorf("topic.missing", "the topic %s does not exist, and the cluster did not create it", name).WithHint("create it first")
 		if !asked && time.Since(start) > 200*time.Millisecond {
 			asked = true
-			if c.refusesToCreate(ctx) {
-				others, _ := c.Topics(ctx)
+			others, _ := c.Topics(ctx)
+			collides := func(other string) bool {
+				return other != name && strings.ReplaceAll(other, "_", ".") == strings.ReplaceAll(name, "_", ".")
+			}
+			if slices.ContainsFunc(others, collides) || c.refusesToCreate(ctx) {
 				return missing.Suggesting(name, others)
 			}
 		}

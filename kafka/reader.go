@@ -106,6 +106,7 @@ func (r *reader) Next(ctx context.Context) ([]*wire.Message, error) {
 			return messages, nil
 		}
 		if r.sealed && !slices.ContainsFunc(r.cursors, (*cursor).unfinished) {
+			r.unseal()
 			return nil, io.EOF
 		}
 		r.startPolls()
@@ -180,7 +181,7 @@ func (r *reader) startPolls() {
 			}
 		}
 		// A poll must not keep a partition that has more to give, or one that is about to be found, waiting for long.
-		if slices.ContainsFunc(r.cursors, func(c *cursor) bool { return len(c.queue) > 0 }) {
+		if slices.ContainsFunc(r.cursors, func(c *cursor) bool { return c.ready() > 0 }) {
 			wait = 0
 		} else if r.unsettled() || r.sealed {
 			wait = min(wait, 4*firstPoll)
@@ -228,9 +229,15 @@ func (r *reader) Seal(ctx context.Context) error {
 	}
 	for _, c := range r.cursors {
 		c.end = byTopic[c.topic][c.partition]
-		c.queue = slices.DeleteFunc(c.queue, func(m *wire.Message) bool { return m.Offset >= c.end })
 	}
 	return nil
+}
+
+func (r *reader) unseal() {
+	r.sealed = false
+	for _, c := range r.cursors {
+		c.end = math.MaxInt64
+	}
 }
 
 func (r *reader) Status() []wire.TopicStatus {

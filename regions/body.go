@@ -16,6 +16,7 @@ type body struct {
 	chunks  []chunk
 	lineEnd string
 	needs   needs
+	isFile  bool // the whole of it is a < file
 }
 
 // chunk is a run of text lines, or one file.
@@ -57,34 +58,33 @@ func trimLines(lines []parser.Line, drop func(parser.Line) bool) []parser.Line {
 
 func isFiller(line parser.Line) bool { return line.IsBlank() || line.IsComment() }
 
+// readsAsComment tells # a note and //{"commented": "out"} from values such as #ff0000 and //host/path.
+func readsAsComment(line parser.Line) bool {
+	rest := strings.TrimLeft(line.Span.Trim().Text(), "#/")
+	return isFiller(line) && (rest == "" || strings.ContainsAny(rest[:1], " \t@{}[]\"?=<"))
+}
+
 // guessStyle tells the type of a body that does not state one. Comments alone, or around a file or a lone
 // placeholder, are not a text that anyone means to send.
-func guessStyle(lines []parser.Line) bodyStyle {
-	lines = trimLines(lines, isFiller)
+func guessStyle(all []parser.Line) bodyStyle {
+	lines, bare := trimLines(all, isFiller), bodyStyle{expr.Plain, "\n", true}
 	if len(lines) == 0 {
-		return bodyStyle{expr.Plain, "\n", true}
+		if len(trimLines(all, readsAsComment)) == 0 {
+			return bare
+		}
+		return textBody
 	}
-	first := lines[0].Span.Trim().Text()
+	first, last := lines[0].Span.Trim().Text(), lines[len(lines)-1].Span.Trim().Text()
 	switch {
 	case len(lines) == 1 && (lines[0].Kind != parser.TextLine || strings.HasPrefix(first, "{{") && strings.Index(first, "}}") == len(first)-2):
-		return bodyStyle{expr.Plain, "\n", true}
+		return bare
 	case strings.HasPrefix(first, "{{") && !strings.HasPrefix(first, "{{{"):
 		return textBody
-	case first[0] == '{' || first[0] == '[' && !startsWithWord(first[1:]) || len(lines) == 1 && first[0] == '"' && value.IsJSON([]byte(first)):
+	case first[0] == '{', first[0] == '[' && strings.HasSuffix(last, "]"), len(lines) == 1 && first[0] == '"' && value.IsJSON([]byte(first)):
 		return jsonBody
 	default:
 		return textBody
 	}
-}
-
-// startsWithWord tells [INFO] and [a link] from a JSON array, by what follows the bracket.
-func startsWithWord(text string) bool {
-	for _, word := range []string{"true", "false", "null"} {
-		if strings.HasPrefix(text, word) {
-			return false
-		}
-	}
-	return text != "" && 'a' <= text[0]|0x20 && text[0]|0x20 <= 'z'
 }
 
 // compileBody returns nil if the lines hold nothing to send.
@@ -95,7 +95,7 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 	if len(lines) == 0 {
 		return nil
 	}
-	b := &body{span: lines[0].Span.Trim(), lineEnd: style.lineEnd}
+	b := &body{span: lines[0].Span.Trim(), lineEnd: style.lineEnd, isFile: len(lines) == 1 && lines[0].Kind == parser.FileLine}
 	add := func(style bodyStyle, spans ...diag.Span) {
 		if len(spans) > 0 {
 			text, findings := expr.Compile(style.syntax, style.lineEnd, spans...)
@@ -126,7 +126,11 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 			add(included, source.Span(0, len(source.Text)))
 		}
 	}
-	add(style, run...)
+	if add(style, run...); style.syntax == expr.JSON && len(b.chunks) == 1 && len(run) > 0 && !c.hasErrorIn(run[0]) && !c.isInvalid {
+		if err := b.chunks[0].text.CheckJSON(); err != nil {
+			c.report(diag.Errorf("body.json", "this looks like JSON, but is sent as text that is not: %v", err).At(b.span).WithSeverity(diag.Warning))
+		}
+	}
 	return b
 }
 

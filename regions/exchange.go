@@ -218,6 +218,9 @@ func (x *exchange) judge(record *codec.Record) (*request, reason) {
 		}
 	}
 	request, why := x.pair(record)
+	if why == noID && x.expect.exactly && x.idsInPayload() && record.DecodedValue().IsOpaque() && x.passes(record) {
+		x.undecodable(record, "pairing", diag.Span{})
+	}
 	if why != counts {
 		return nil, why
 	}
@@ -239,35 +242,31 @@ func (x *exchange) judge(record *codec.Record) (*request, reason) {
 	return request, counts
 }
 
+func (x *exchange) idsInPayload() bool {
+	return slices.ContainsFunc(x.groups, func(g *replyGroup) bool { return g.pairing.location != nil && !g.pairing.location.InHeader })
+}
+
 // passes applies @where. When no more records may come, one that cannot be decoded might be the one that must not.
 func (x *exchange) passes(record *codec.Record) bool {
 	var blind *assert.Bound
 	for i, test := range x.where {
 		switch {
-		case x.expect.exactly && cannotDecode(test, record):
+		case x.expect.exactly && test.CannotJudge(record):
 			blind = &x.where[i]
 		case !test.Passes(record):
 			return false
 		}
 	}
 	if blind != nil {
-		x.culprit = record
-		x.problem = diag.Errorf("record.undecodable", "@where cannot look into %s, so it may be a record that must not come", record.Where()).At(blind.Span).
-			WithHint("leave such records out with a @where on their key or a header")
+		x.undecodable(record, "@where", blind.Span)
 	}
 	return blind == nil
 }
 
-func cannotDecode(test assert.Bound, record *codec.Record) bool {
-	switch test.Subject() {
-	case assert.Key:
-		return record.DecodedKey().Err != nil
-	case assert.Body:
-		decoded := record.DecodedValue()
-		return decoded.Err != nil || test.LooksIntoBody() && (decoded.Format == codec.FormatText || decoded.Format == codec.FormatBinary)
-	default:
-		return false
-	}
+func (x *exchange) undecodable(record *codec.Record, directive string, span diag.Span) {
+	x.culprit = record
+	x.problem = diag.Errorf("record.undecodable", "%s cannot look into %s, so it may be a record that must not come", directive, record.Where()).At(span).
+		WithHint("body is one record's value here; leave other kinds of record out with a @where on their key or a header")
 }
 
 func (x *exchange) unexpected(record *codec.Record, remark string) {

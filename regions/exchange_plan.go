@@ -114,7 +114,7 @@ func (c *compilation) compileTopics(x *exchangeRegion, channel diag.Span) {
 		if !channel.IsZero() {
 			hint += ", or pass the document that has this channel with --spec"
 		}
-		if !slices.ContainsFunc(c.plan.Findings, func(f *diag.Finding) bool { return f.Span.Start >= c.region.span.Start && f.Code == "header.unknown" }) {
+		if !slices.ContainsFunc(c.plan.Findings[c.before:], func(f *diag.Finding) bool { return f.Code == "header.unknown" }) {
 			c.report(diag.Errorf("topic.missing", "the region does not say which topic it is about").At(c.region.span).WithHint("%s", hint))
 		}
 	}

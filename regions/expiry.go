@@ -21,24 +21,25 @@ type takeFunc func(context.Context, []*wire.Message) error
 // expire ends a conversation whose time is up. One that listens for its whole timeout must also read all that had
 // come by then, or it could pass by being slow.
 func (c *conversation) expire(ctx context.Context, take takeFunc) error {
-	if err := c.seal(ctx); err != nil {
+	var err error
+	if c.expect.exactly || !c.expect.set && c.paired == 0 {
+		err = c.catchUp(ctx, take)
+	} else {
+		err = c.seal(ctx)
+	}
+	if err != nil {
 		return err
 	}
-	listens := c.region.StandIn || c.expect.exactly || !c.expect.set && c.paired == 0
-	if listens {
-		if err := c.drain(ctx, take); err != nil {
-			return err
-		}
+	return c.conclude(ctx)
+}
+
+// conclude judges a conversation that will read no more.
+func (c *conversation) conclude(ctx context.Context) error {
+	if shortfall := c.shortfall(); shortfall != nil && c.problem == nil {
+		c.explain(ctx, shortfall)
+		return nil
 	}
-	if c.problem != nil {
-		return c.finish(ctx)
-	}
-	shortfall := c.shortfall()
-	if shortfall == nil {
-		return c.finish(ctx)
-	}
-	c.explain(ctx, shortfall)
-	return nil
+	return c.finish(ctx)
 }
 
 func (c *conversation) seal(ctx context.Context) error {
@@ -47,8 +48,11 @@ func (c *conversation) seal(ctx context.Context) error {
 	return c.reader.Seal(ctx)
 }
 
-// drain reads a sealed reader to its end, for as long as it gets further.
-func (c *conversation) drain(ctx context.Context, take takeFunc) error {
+// catchUp reads all that the topics hold now, for as long as it gets further.
+func (c *conversation) catchUp(ctx context.Context, take takeFunc) error {
+	if err := c.seal(ctx); err != nil {
+		return err
+	}
 	for c.problem == nil {
 		before := unread(c.reader.Status())
 		patience, cancel := context.WithTimeout(ctx, grace)
@@ -201,6 +205,8 @@ func (c *conversation) explain(ctx context.Context, finding *diag.Finding) {
 	switch missing := c.missingTopics(); {
 	case len(missing) > 0:
 		finding.WithHint("check the name of %s, and that the service is running", missing[0]).Suggesting(missing[0], c.existingTopics(ctx))
+	case unread(statuses) > 0:
+		finding.Hint = "allow more time with # @timeout"
 	case c.skipped[producedEarlier]+c.skipped[takenEarlier] > 0:
 		finding.Hint = "records that this file produced or took count only under an explicit @from, such as # @from NAME of an earlier region"
 	case c.skipped == [reasons]int{ownRecord: c.skipped[ownRecord]} && c.count == 0:

@@ -23,6 +23,8 @@ type fileRun struct {
 	standIns []*standIn
 	// quiet leaves out of the report the stand-ins that check nothing and have not failed.
 	quiet bool
+	// cutShort is whether regions were skipped.
+	cutShort bool
 
 	// The region under way, for the signs of life.
 	mu      sync.Mutex
@@ -38,15 +40,15 @@ func (s *Session) newFileRun(plan *Plan) *fileRun {
 func (f *fileRun) run(ctx context.Context) {
 	defer f.showLife()()
 	f.wakeApplications(ctx)
-	for i, region := range f.plan.Regions {
+	for _, region := range f.plan.Regions {
 		result := &event.Result{Region: region.Region, Status: event.Passed}
 		if ctx.Err() != nil || f.session.Bail && f.session.failed.Load() {
-			result.Status = event.Skipped
+			result.Status, f.cutShort = event.Skipped, true
 			f.session.Sink.Finished(result)
 			continue
 		}
 		began := f.begin(region)
-		f.markAhead(ctx, i)
+		f.markAhead(ctx, region)
 		f.scope.Enter(region.index)
 		var outcome *assert.Outcome
 		var err error
@@ -81,32 +83,6 @@ func (f *fileRun) wakeApplications(ctx context.Context) {
 	if e, err := f.plan.Regions[i].exchange.kafka.open(f.session, f.scope); err == nil {
 		for _, a := range f.session.applications {
 			_, _ = a.attend(ctx, e, wire.From{})
-		}
-	}
-}
-
-func (f *fileRun) endStandIns(ctx context.Context) {
-	if len(f.standIns) == 0 {
-		return
-	}
-	defer f.showLife()()
-	// All keep listening while one waits for its records, which another may yet produce.
-	waiting := func(s *standIn) bool { return s.plan.expect != nil }
-	order := slices.Concat(slices.DeleteFunc(slices.Clone(f.standIns), func(s *standIn) bool { return !waiting(s) }),
-		slices.DeleteFunc(slices.Clone(f.standIns), waiting))
-	for _, s := range order {
-		f.begin(s.region)
-		f.status("waiting for its last records")
-		outcome, err := s.end(ctx)
-		hasChecks := s.region.Selected && (s.plan.expect != nil || len(s.region.assertions) > 0)
-		if !hasChecks {
-			outcome = nil
-		} else if ctx.Err() != nil {
-			err = ctx.Err()
-		}
-		f.judge(ctx, s.region, s.scope, s.result, outcome, err)
-		if hasChecks || s.result.Status != event.Passed || !f.quiet && s.region.Selected {
-			f.report(s.result, s.began)
 		}
 	}
 }

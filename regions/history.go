@@ -2,8 +2,9 @@ package regions
 
 import (
 	"context"
+	"maps"
+	"slices"
 	"strings"
-	"time"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
@@ -14,16 +15,23 @@ import (
 // records they leave out.
 type history struct {
 	// moments holds the instant before each region that a later one reads from.
-	moments map[*Region]*moment
-	dealt   map[wire.Place]reason
+	moments  map[*Region]*moment
+	unmarked []*moment // those with pending readers
+	dealt    map[wire.Place]reason
+	logs     map[string]string // by topic, of the records in dealt
+	// onward holds the marks from the file's start, moved past the records that no region can take any more.
+	onward map[topicKey]wire.Mark
 	// unplaced holds the topics that were sent records whose offsets are unknown.
 	unplaced map[string]bool
 }
 
-// moment is the marks that were taken at one instant, for regions that read from there later.
+// moment is the marks for the regions that will read from one instant.
 type moment struct {
-	time  time.Time
 	marks map[topicKey]markResult
+	// whole holds the clusters of which every topic was marked, so that any other topic there is new.
+	whole map[wire.Conn]bool
+	// pending holds the readers that still need a response to know their cluster.
+	pending []*Region
 }
 
 type topicKey struct {
@@ -37,20 +45,24 @@ type markResult struct {
 }
 
 func newHistory() history {
-	return history{moments: map[*Region]*moment{}, dealt: map[wire.Place]reason{}, unplaced: map[string]bool{}}
+	return history{
+		moments: map[*Region]*moment{}, dealt: map[wire.Place]reason{}, logs: map[string]string{},
+		onward: map[topicKey]wire.Mark{}, unplaced: map[string]bool{},
+	}
 }
 
 func (h *history) earlier(place wire.Place) reason { return h.dealt[place] }
 
 // note remembers what a region produced and what it took as its response.
-func (h *history) note(result *event.Result, acks wire.Acks) {
+func (h *history) note(result *event.Result) {
 	for _, record := range result.Sent {
-		if h.dealt[record.Place()] = producedEarlier; acks == wire.AcksNone {
+		if h.dealt[record.Place()] = producedEarlier; record.Offset == wire.Unset {
 			h.unplaced[record.Topic] = true
 		}
 	}
 	for _, record := range result.Records {
 		h.dealt[record.Place()] = max(h.dealt[record.Place()], takenEarlier)
+		h.logs[record.Topic] = record.Log
 	}
 }
 
@@ -68,76 +80,118 @@ func (p *Plan) readsSince(region *Region) *Region {
 	}
 }
 
-// markAhead takes the marks for the regions that will read from just before the one with this index.
-func (f *fileRun) markAhead(ctx context.Context, index int) {
-	next := f.plan.Regions[index]
-	if len(f.plan.readers[next]) == 0 {
-		return
+// markAhead takes the marks for the regions that will read from just before this one, and those that could not be
+// taken earlier.
+func (f *fileRun) markAhead(ctx context.Context, next *Region) {
+	if readers := f.plan.readers[next]; len(readers) > 0 {
+		f.moments[next] = &moment{marks: map[topicKey]markResult{}, whole: map[wire.Conn]bool{}, pending: slices.Clone(readers)}
+		f.unmarked = append(f.unmarked, f.moments[next])
 	}
-	now := &moment{time: time.Now(), marks: map[topicKey]markResult{}}
-	f.moments[next] = now
 	unreachable := map[wire.Conn]error{}
-	for _, reader := range f.plan.readers[next] {
-		f.scope.Enter(reader.index)
-		c, r := &conversation{region: reader, plan: reader.exchange}, &resolver{scope: f.scope}
-		c.endpoint, r.err = c.plan.kafka.open(f.session, f.scope)
-		if c.resolveTopics(r); r.err != nil {
-			continue // it needs a response first
-		}
-		for _, s := range c.subscriptions {
-			key := topicKey{c.conn, s.topic}
-			if _, taken := now.marks[key]; taken {
-				continue
-			}
-			result := markResult{err: unreachable[c.conn]}
-			if result.err == nil {
-				result = f.markNow(ctx, key)
-			}
-			if now.marks[key] = result; result.err != nil && strings.HasPrefix(diag.From(result.err, "").Code, "connect") {
-				unreachable[c.conn] = result.err
-			}
-		}
-	}
+	f.unmarked = slices.DeleteFunc(f.unmarked, func(m *moment) bool {
+		m.pending = slices.DeleteFunc(m.pending, func(reader *Region) bool { return reader.index < next.index || f.markFor(ctx, m, reader, unreachable) })
+		return len(m.pending) == 0
+	})
 }
 
-func (f *fileRun) markNow(ctx context.Context, key topicKey) markResult {
-	ctx, cancel := context.WithTimeout(ctx, f.session.ConnectTimeout)
-	defer cancel()
-	marks, err := key.conn.Mark(ctx, []string{key.topic}, wire.From{})
-	if err != nil {
-		return markResult{err: err}
+// markFor reports whether a reader's marks are settled. If its topic needs a response, its record may come before
+// that response does, so every topic of its cluster is marked.
+func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreachable map[wire.Conn]error) bool {
+	f.scope.Enter(reader.index)
+	c, r := &conversation{region: reader, plan: reader.exchange}, &resolver{scope: f.scope}
+	if c.endpoint, r.err = c.plan.kafka.open(f.session, f.scope); r.err != nil {
+		return false
 	}
-	return markResult{mark: marks[0]}
+	take := func(topics ...string) error {
+		if err := unreachable[c.conn]; err != nil {
+			return err
+		}
+		ctx, cancel := context.WithTimeout(ctx, f.session.ConnectTimeout)
+		defer cancel()
+		var marks []wire.Mark
+		var err error
+		if len(topics) == 0 {
+			topics, err = c.conn.Topics(ctx)
+		}
+		if err == nil {
+			marks, err = c.conn.Mark(ctx, topics, wire.From{})
+		}
+		if err != nil && strings.HasPrefix(diag.From(err, "").Code, "connect") {
+			unreachable[c.conn] = err
+		}
+		for i := 0; i < len(marks) && err == nil; i++ {
+			if _, taken := m.marks[topicKey{c.conn, marks[i].Topic}]; !taken {
+				m.marks[topicKey{c.conn, marks[i].Topic}] = markResult{mark: marks[i]}
+			}
+		}
+		return err
+	}
+	if c.resolveTopics(r); r.err != nil {
+		if _, tried := m.whole[c.conn]; !tried {
+			m.whole[c.conn] = take() == nil
+		}
+		return m.whole[c.conn]
+	}
+	for _, s := range c.subscriptions {
+		if _, taken := m.marks[topicKey{c.conn, s.topic}]; !taken {
+			if err := take(s.topic); err != nil {
+				m.marks[topicKey{c.conn, s.topic}] = markResult{err: err}
+			}
+		}
+	}
+	return true
 }
 
 // marks finds where a conversation starts to read its topics.
 func (f *fileRun) marks(ctx context.Context, c *conversation, topics []string) ([]wire.Mark, error) {
-	since := f.moments[f.plan.readsSince(c.region)]
 	for _, topic := range topics {
 		// Such a record may even reach the log after a mark that was taken later.
 		if f.unplaced[topic] && c.earlier != nil {
-			return nil, unplaced(topic + " by an earlier region")
+			return nil, diag.Errorf("acks.unsafe", "an earlier region sent records to %s whose offsets are unknown, so they cannot be left out", topic).
+				WithHint("send them with acks: 1 or all, or count them with an explicit @from")
 		}
 	}
+	since := f.moments[f.plan.readsSince(c.region)]
 	if since == nil {
 		return c.conn.Mark(ctx, topics, c.plan.from.position())
 	}
 	var marks []wire.Mark
 	var late []string
 	for _, topic := range topics {
-		switch taken, ok := since.marks[topicKey{c.conn, topic}]; {
-		case !ok:
-			late = append(late, topic)
+		key := topicKey{c.conn, topic}
+		switch taken, ok := since.marks[key]; {
 		case taken.err != nil:
 			return nil, taken.err
+		case !ok && !since.whole[c.conn]:
+			late = append(late, topic)
+		case c.plan.from != nil:
+			marks = append(marks, wire.Mark{Topic: topic, Offsets: taken.mark.Offsets})
 		default:
-			marks = append(marks, taken.mark)
+			marks = append(marks, f.moveOn(key, taken.mark))
 		}
 	}
-	if len(late) == 0 {
-		return marks, nil
+	now, err := c.conn.Mark(ctx, late, wire.From{})
+	return append(marks, now...), err
+}
+
+// moveOn spares each region that only reads from going over all that those before it took. It stops short of what the
+// file produced since, which a timeout has to mention.
+func (h *history) moveOn(key topicKey, start wire.Mark) wire.Mark {
+	if moved, ok := h.onward[key]; ok {
+		start = moved
 	}
-	// These were not known then, and their records may have come since. Their times tell which.
-	timed, err := c.conn.Mark(ctx, late, wire.From{Time: since.time})
-	return append(marks, timed...), err
+	mark := wire.Mark{Topic: key.topic, Offsets: maps.Clone(start.Offsets)}
+	for _, partition := range slices.Concat(slices.Collect(maps.Keys(start.Offsets)), []int32{0}) { // a new topic has at least one
+		place := wire.Place{Log: h.logs[key.topic], Partition: partition, Offset: mark.Offsets[partition]}
+		for ; h.dealt[place] != counts; place.Offset++ {
+			if h.dealt[place] == takenEarlier {
+				if mark.Offsets == nil {
+					mark.Offsets = map[int32]int64{}
+				}
+				mark.Offsets[partition] = place.Offset
+			}
+		}
+	}
+	h.onward[key] = mark
+	return mark
 }

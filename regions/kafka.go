@@ -46,7 +46,7 @@ func (c *compilation) kafkaHeaders(request *parser.Request) map[string]diag.Span
 				names[i] = h.Name
 			}
 			c.report(diag.Errorf("header.unknown", "%s is not a header of a KAFKA region", cmp.Or(name, written.Value.Text())).At(cmp.Or(written.Name, written.Value)).
-				WithHint("for a record header, write # @property %s VALUE above the request line", cmp.Or(name, "NAME")).Suggesting(name, names))
+				WithHint("for a record header, write # @property NAME VALUE above the request line").Suggesting(name, names))
 		case header.Help == "":
 			c.report(diag.Unsupported("the header " + header.Name).At(written.Name).WithHint("remove the line to run without it"))
 		case repeated:
@@ -71,6 +71,10 @@ func (c *compilation) compileKafka(request *parser.Request, headers map[string]d
 			c.Secrets.Add(resolve(&resolver{scope: c.trial}, s, ""))
 		}
 		return s
+	}
+	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: c.template(request.URL[0], false), parse: asText}, "")
+	if at := strings.LastIndexByte(written, '@'); at > 0 { // refused, but its line is quoted
+		c.Secrets.Add(strings.TrimPrefix(strings.TrimPrefix(written[:at], "kafka://"), "kafkas://") + "@")
 	}
 	for _, more := range request.URL[1:] {
 		c.report(diag.Errorf("url.invalid", "a Kafka address has only one line").At(more).WithHint("put a blank line before the body"))

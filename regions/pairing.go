@@ -106,7 +106,7 @@ func atLocations(locations []*asyncapi.Location) *pairing {
 	for i, l := range locations {
 		names[i] = l.String()
 	}
-	return &pairing{name: strings.Join(names, " or "), id: func(r *codec.Record) (string, bool) {
+	return &pairing{name: strings.Join(names, " or "), location: locations[0], id: func(r *codec.Record) (string, bool) {
 		for _, l := range locations {
 			if id, ok := l.Text(r); ok {
 				return id, true

@@ -65,6 +65,9 @@ func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, h
 			c.override(&p, own.value("key"), own.value("partition"), own.value("timestamp"), own["property"], hasRecord)
 			p.value = cmp.Or(p.value, &body{span: head[0].Span.Trim()}) // a record with an empty value
 		}
+		if p.value == nil && len(lines) > 0 && len(request.Parts) > 1 && !tree.Separator.IsZero() {
+			c.report(diag.Errorf("body.missing", "this part has only comments, so no record is sent for it").At(lines[0].Span.Trim()).WithSeverity(diag.Warning))
+		}
 		if p.value != nil {
 			p.span = p.value.span
 			x.stages[x.waits], x.parts = append(x.stages[x.waits], &p), x.parts+1
@@ -99,6 +102,10 @@ func (c *compilation) override(p *part, key, partition, timestamp diag.Span, pro
 			if inner, innerText := rest.Word(); innerText.Text() != "" { // otherwise the header itself is called user
 				name, text = inner, innerText
 			}
+		}
+		if written := name.Text(); name.Start == d.Value.Start && (strings.HasSuffix(written, ":") || strings.Contains(written, "=") && text.Text() == "" || strings.HasPrefix(text.Text(), "= ")) {
+			c.report(diag.Errorf("directive.value.invalid", "only a space goes between a header's name and its value").At(name).
+				WithHint("if the name is meant as it stands, write # @property user NAME VALUE"))
 		}
 		if strings.Contains(name.Text(), "{{") {
 			c.report(diag.Unsupported("a variable in a header's name").At(name).WithHint("write the name out"))
@@ -163,6 +170,9 @@ func (p *part) render(scope *expr.Scope, codecs codec.Codecs, request *codec.Rec
 		if m.Key, err = encode(p.key.Bytes, scope, codecs.Key, "key", p.key.Span); err != nil {
 			return nil, err
 		}
+	}
+	if _, isFormat := codecs.Value.(codec.Format); isFormat && p.value.isFile {
+		codecs.Value = codec.Detect
 	}
 	m.Value, err = encode(p.value.render, scope, codecs.Value, "value", p.span)
 	return m, err

@@ -78,7 +78,9 @@ type compilation struct {
 	// trial evaluates what does not depend on a response, so that its mistakes are found before anything is sent.
 	trial *expr.Scope
 
-	region *Region
+	region    *Region
+	isInvalid bool // it says @invalid
+	before    int  // how many findings there were before it
 	// earlier holds the regions above the present one that will have run, and named every region of the file.
 	earlier map[string]*Region
 	named   map[string]*parser.Region
@@ -140,7 +142,7 @@ func isStandIn(tree *parser.Region) bool {
 // compileRegion compiles one region. First is whether no request stands above it.
 func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) {
 	region := &Region{index: index, Selected: c.Select == nil || c.Select(tree)}
-	c.region = region
+	c.region, c.before = region, len(c.plan.Findings)
 	c.trial.Enter(index)
 	request := tree.Request
 	if request != nil {
@@ -154,13 +156,14 @@ func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) 
 		c.plan.Findings = slices.DeleteFunc(c.plan.Findings, func(f *diag.Finding) bool {
 			return slices.Contains(c.plan.File.Findings, f) && tree.Span.Start <= f.Span.Start && f.Span.Start < tree.Span.End
 		})
-		if first { // its @spec is the whole file's
+		if c.before = len(c.plan.Findings); first { // its @spec is the whole file's
 			c.applySpecs(slices.DeleteFunc(slices.Clone(tree.Directives), func(d parser.Directive) bool { return d.Name.Text() != "spec" }), true)
 		}
 		return
 	}
 
 	written := c.directives(tree)
+	c.isInvalid = len(written["invalid"]) > 0
 	c.applySpecs(written["spec"], first || request == nil)
 	for _, script := range tree.Scripts {
 		c.report(diag.Unsupported("a script").At(script.Span).WithHint("check the response with ?? lines, and use its values as {{name.field}}"))

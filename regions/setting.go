@@ -41,7 +41,7 @@ func settingOf[T any](c *compilation, template *expr.Template, code string, pars
 }
 
 func (c *compilation) hasErrorIn(span diag.Span) bool {
-	return slices.ContainsFunc(c.plan.Findings, func(f *diag.Finding) bool {
+	return slices.ContainsFunc(c.plan.Findings[c.before:], func(f *diag.Finding) bool {
 		return f.Span.Source == span.Source && span.Start <= f.Span.Start && f.Span.Start <= span.End
 	})
 }

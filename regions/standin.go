@@ -7,12 +7,10 @@ import (
 	"sync/atomic"
 	"time"
 
-	"apigenie/assert"
 	"apigenie/asyncapi"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
-	"apigenie/internal/expr"
 	"apigenie/internal/wire"
 )
 
@@ -30,19 +28,18 @@ type standIn struct {
 	// compose makes the answers to a record, or says why it cannot.
 	compose func(*codec.Record, asyncapi.Verdict) ([]*outgoing, diag.List)
 
-	began time.Time
-	stop  context.CancelFunc
-	done  chan struct{}
-	err   error
+	began    time.Time
+	pause    func()
+	progress chan struct{} // signalled when it has taken records
+	done     chan struct{}
+	err      error
 	// trouble is its first error, for the timeouts that this may cause in other regions.
 	trouble atomic.Pointer[diag.Finding]
 }
 
 func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *event.Result) (*standIn, error) {
 	for _, d := range f.plan.shared {
-		if d.Region <= region.index {
-			f.scope.Settle(d)
-		}
+		f.scope.Settle(d)
 	}
 	c, err := f.session.newConversation(region, f.scope.Fork(), result)
 	if err != nil {
@@ -74,16 +71,32 @@ func (s *standIn) start(ctx context.Context, marks []wire.Mark) {
 			s.session.coverage.play(subscribed.topic, asyncapi.Receive)
 		}
 	}
-	var listening context.Context
-	listening, s.stop = context.WithCancel(ctx)
-	s.began, s.done = time.Now(), make(chan struct{})
+	s.began, s.progress = time.Now(), make(chan struct{}, 1)
 	s.session.addStandIn(s)
+	s.resume(ctx)
+}
+
+// resume listens in the background, unless the stand-in can no longer read.
+func (s *standIn) resume(ctx context.Context) {
+	listening, stop := context.WithCancel(ctx)
+	done := make(chan struct{})
+	s.done, s.pause = done, func() {
+		stop()
+		<-done
+	}
 	go func() {
-		defer close(s.done)
-		if s.err = s.listen(listening, ctx, func() bool { return false }); s.err != nil {
-			s.trouble.CompareAndSwap(nil, diag.From(s.err, "read.failed"))
-			s.session.lose()
+		defer close(done)
+		for s.err == nil {
+			messages, err := s.reader.Next(listening)
+			if err != nil && listening.Err() != nil {
+				return
+			}
+			if s.err = err; err == nil {
+				s.err = s.take(ctx, messages) // an answer under way is finished, even when it pauses
+			}
 		}
+		s.trouble.CompareAndSwap(nil, diag.From(s.err, "read.failed"))
+		s.session.lose()
 	}()
 }
 
@@ -96,23 +109,6 @@ func (c *conversation) settleRole() {
 	}) {
 		c.produces = asyncapi.Send
 	}
-}
-
-// listen answers records until waiting ends or it has had enough. An answer under way is finished under ctx.
-func (s *standIn) listen(waiting, ctx context.Context, enough func() bool) error {
-	for !enough() {
-		messages, err := s.reader.Next(waiting)
-		if err != nil && waiting.Err() != nil {
-			return nil
-		}
-		if err == nil {
-			err = s.take(ctx, messages)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
@@ -164,6 +160,10 @@ func (s *standIn) lengths() lengths {
 
 // account tells of what the stand-in has done since before, and then lets go of what it need not keep.
 func (s *standIn) account(before lengths) {
+	select {
+	case s.progress <- struct{}{}:
+	default:
+	}
 	news := &event.Result{Region: s.result.Region, Status: event.Passed, Sent: slices.Clone(s.result.Sent[before.sent:])}
 	news.Fail(s.result.Findings[before.findings:]...)
 	if i := slices.IndexFunc(news.Findings, func(f *diag.Finding) bool { return f.Severity == diag.Error }); i >= 0 {
@@ -185,6 +185,8 @@ func (s *standIn) account(before lengths) {
 		for _, record := range s.result.Sent[min(len(s.result.Sent), keptRecords):] {
 			delete(s.result.Matches, record)
 		}
+		s.result.Unlisted.Read += max(len(s.counted)-keptRecords, 0)
+		s.result.Unlisted.Sent += max(len(s.result.Sent)-keptRecords, 0)
 		s.counted, s.bytes = s.counted[:min(len(s.counted), keptRecords)], 0
 		s.result.Sent = s.result.Sent[:min(len(s.result.Sent), keptRecords)]
 	}
@@ -204,28 +206,4 @@ func (s *standIn) answer(record *codec.Record) []*outgoing {
 		s.result.Fail(findings.At(s.region.span)...)
 	}
 	return answers
-}
-
-// end answers what has come by now, waits up to the timeout for records that @expect still needs, and judges.
-func (s *standIn) end(ctx context.Context) (*assert.Outcome, error) {
-	s.stop()
-	<-s.done
-	defer s.close()
-	defer s.session.removeStandIn(s)
-	if !s.region.Selected {
-		s.expect = expectation{}
-	}
-	if s.err == nil && ctx.Err() == nil {
-		waiting, cancel := context.WithTimeout(ctx, s.timeout)
-		defer cancel()
-		// Only a @timeout of its own makes it listen on for records that must not come.
-		enough := func() bool { return s.count >= s.expect.count && (!s.expect.exactly || s.region.timeout == nil) }
-		if s.err = s.listen(waiting, ctx, enough); s.err == nil {
-			s.err = s.expire(ctx, s.take)
-		}
-	}
-	s.expect = expectation{} // its assertions see all that it answered
-	s.result.Records = s.response()
-	response := &expr.Response{Body: codec.Values(s.result.Records), Records: s.result.Records, Sent: s.result.Sent}
-	return &assert.Outcome{Response: response, Duration: time.Since(s.began)}, s.err
 }

@@ -1,7 +1,6 @@
 package regions
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -52,7 +51,9 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	outcome := &assert.Outcome{Duration: time.Since(began)}
 	t.checkCounted()
 	result.Records = c.response()
-	f.note(result, c.acks)
+	if f.note(result); err != nil && diag.From(err, "").Code == "send.uncertain" {
+		f.unplaced[c.topic] = true
+	}
 	outcome.Response = &expr.Response{Body: codec.Values(result.Records), Records: result.Records, Sent: result.Sent}
 	return outcome, err
 }
@@ -277,11 +278,12 @@ func (t *turn) progress() string {
 
 // checkCounted holds the records that counted to the contract.
 func (t *turn) checkCounted() {
+	deadLetters := map[string]bool{}
+	for _, sent := range t.result.Sent {
+		deadLetters[string(sent.Value)] = !t.plan.invalid.IsZero()
+	}
 	for _, c := range t.counted {
-		isDeadLetter := !t.plan.invalid.IsZero() && slices.ContainsFunc(t.result.Sent, func(sent *codec.Record) bool {
-			return bytes.Equal(sent.Value, c.record.Value)
-		})
-		if isDeadLetter {
+		if deadLetters[string(c.record.Value)] {
 			continue
 		}
 		var answers *asyncapi.Reply

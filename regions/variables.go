@@ -11,6 +11,9 @@ import (
 	"apigenie/parser"
 )
 
+// maxSuggestions keeps a file that is full of mistakes from comparing every name with every other.
+const maxSuggestions = 100
+
 // needs is what a template's value depends on, through all the variables that it uses.
 type needs struct {
 	record    diag.Span // where {{record}} is used, if it is
@@ -125,8 +128,9 @@ func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*
 	case ring != nil:
 		undefined = ring.At(r.Span)
 	default:
-		names := slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier))
-		undefined.WithHint("write @%s = … above, or pass --var %[1]s=…", r.Root).Suggesting(r.Root, names)
+		if undefined.WithHint("write @%s = … above, or pass --var %[1]s=…", r.Root); len(c.plan.Findings) < maxSuggestions {
+			undefined.Suggesting(r.Root, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier)))
+		}
 	}
 	c.report(undefined)
 	return needs{dynamic: true}

@@ -163,7 +163,7 @@ func outline(result *event.Result) string {
 	case result.Response != nil:
 		facts = append(facts, strings.TrimSpace(fmt.Sprintf("%d %s", result.Response.Status, http.StatusText(result.Response.Status))))
 	case result.StandIn:
-		return fmt.Sprintf("stand-in, read %d, sent %d", len(result.Records), len(result.Sent))
+		return fmt.Sprintf("stand-in, read %d, sent %d", len(result.Records)+result.Unlisted.Read, len(result.Sent)+result.Unlisted.Sent)
 	case len(result.Sent)+len(result.Records) > 0 || result.Status == event.Passed:
 		facts = append(facts, fmt.Sprintf("sent %d, got %d", len(result.Sent), len(result.Records)))
 	}

@@ -48,7 +48,7 @@ func (r Redactor) learn(result *event.Result) {
 func (r Redactor) region(result *event.Result, limit int) Region {
 	region := Region{
 		File: result.File, Line: result.Line, Name: r.Secrets.Mask(result.Name), Method: result.Method, URL: r.Secrets.Mask(result.URL),
-		StandIn: result.StandIn, Status: result.Status, DurationMs: float64(result.Duration.Microseconds()) / 1000,
+		Unlisted: result.Unlisted.Read + result.Unlisted.Sent, StandIn: result.StandIn, Status: result.Status, DurationMs: float64(result.Duration.Microseconds()) / 1000,
 		Sent: r.records(result, result.Sent, limit), Records: r.records(result, result.Records, limit), Findings: r.Findings(result.Findings),
 	}
 	if response := result.Response; response != nil && limit > 0 {
@@ -104,7 +104,7 @@ func (r Redactor) finding(f *diag.Finding) Finding {
 	}
 	out := Finding{
 		Severity: f.Severity.String(), Code: f.Code, headline: mask(f.Message), Hint: mask(f.Hint), Pointer: mask(f.Pointer),
-		Expected: f.Expected, Actual: f.Actual, Place: place(f.Span, mask),
+		Expected: f.Expected, Actual: f.Actual, Place: place(f.Span, r.Secrets.MaskLine),
 	}
 	if !f.Literal.IsZero() || f.Code != "assert.failed" {
 		out.Expected = r.Secrets.MaskField(f.Subject, f.Expected)

@@ -57,6 +57,7 @@ type Region struct {
 	DurationMs float64         `json:"durationMs"`
 	Sent       []*value.Object `json:"sent"`
 	Records    []*value.Object `json:"records"`
+	Unlisted   int             `json:"unlisted,omitempty"` // records of a stand-in beyond those above
 	Response   *Response       `json:"response,omitempty"`
 	Findings   []Finding       `json:"findings"`
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"time"
 
 	"github.com/spf13/pflag"
@@ -17,10 +18,10 @@ type duration time.Duration
 
 func (d *duration) Set(text string) error {
 	parsed, err := regions.ParseDuration(text)
-	if *d = duration(parsed); err == nil && parsed == 0 {
-		return usage("it must be above 0")
+	if *d = duration(parsed); err != nil || parsed == 0 {
+		return errors.New("it must be a time above 0, such as 500 (milliseconds), 10s or 2m")
 	}
-	return err
+	return nil
 }
 
 func (d *duration) String() string { return "" }

@@ -35,10 +35,8 @@ type process struct {
 }
 
 func main() {
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C ends the process at once
 	p := &process{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.LookupEnv, secrets: &secret.Set{}}
-	os.Exit(p.execute(ctx, os.Args[1:]))
+	os.Exit(p.execute(context.Background(), os.Args[1:]))
 }
 
 func (p *process) execute(ctx context.Context, args []string) int {
@@ -66,6 +64,14 @@ func (p *process) execute(ctx context.Context, args []string) int {
 	}
 	p.console(p.stderr).Findings(diag.List{finding})
 	return int(exitUnusable)
+}
+
+// interruptible turns the first Ctrl-C into the end of a context. Before it is called there is nothing to report, and
+// after the first, a second ends the process at once.
+func interruptible(ctx context.Context) context.Context {
+	ctx, stop := signal.NotifyContext(ctx, os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	return ctx
 }
 
 func usage(format string, args ...any) *diag.Finding { return diag.Errorf("usage", format, args...) }

@@ -70,6 +70,7 @@ func (p *process) mock(ctx context.Context, f *mockFlags, paths []string) error 
 		return exitUnusable
 	}
 
+	ctx = interruptible(ctx)
 	console := f.console(p, false)
 	console.Live = true
 	report := reporter.New(p.secrets, console, nil, nil)

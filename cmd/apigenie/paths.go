@@ -18,16 +18,17 @@ func isRequestFile(path string) bool {
 	return slices.Contains([]string{".http", ".rest"}, strings.ToLower(filepath.Ext(path)))
 }
 
+func absolute(path string) string {
+	whole, _ := filepath.Abs(path)
+	return whole
+}
+
 // expandPaths lists the request files that the arguments name, each once, leaving out those in except that a folder
 // or glob would bring in.
 func expandPaths(arguments, except []string) ([]string, diag.List) {
 	var files []string
 	var findings diag.List
 	seen := map[string]bool{}
-	absolute := func(path string) string {
-		whole, _ := filepath.Abs(path)
-		return whole
-	}
 	for _, argument := range arguments {
 		found, err := expandPath(argument)
 		if err == nil && len(found) == 0 {

@@ -21,23 +21,26 @@ type reports struct {
 }
 
 // openReports creates the files before the run, so that one that cannot be written stops it from starting.
-func (p *process) openReports(arguments []string) (*reports, error) {
+func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 	r := &reports{}
 	paths := make([]string, len(arguments))
 	for i, argument := range arguments {
 		format, path, named := strings.Cut(argument, "=")
-		switch paths[i] = path; {
+		if path != "" && path != stdinPath {
+			paths[i] = absolute(path)
+		}
+		switch {
 		case reporter.Formats[format] == nil:
 			return nil, usage("%q is not a report format", format).WithHint("there are %s", strings.Join(slices.Sorted(maps.Keys(reporter.Formats)), ", "))
-		case named && path == "" || slices.Contains(paths[:i], path):
+		case named && path == "" || slices.Contains(paths[:i], paths[i]):
 			return nil, usage("each report needs a place of its own").WithHint("write --report %s=FILE", format)
-		case isRequestFile(path):
-			return nil, usage("the report would overwrite the request file %s", path)
+		case paths[i] != "" && (isInput(path) || slices.ContainsFunc(inputs, func(input string) bool { return absolute(input) == paths[i] })):
+			return nil, usage("the report would overwrite %s, which may be an input", path)
 		}
 		r.outputs = append(r.outputs, reporter.Output{Format: format, Writer: p.stdout})
 	}
 	for i, path := range paths {
-		if path == "" || path == stdinPath {
+		if path == "" {
 			r.onStdout = true
 			continue
 		}
@@ -48,6 +51,10 @@ func (p *process) openReports(arguments []string) (*reports, error) {
 		r.files, r.outputs[i].Writer = append(r.files, file), file
 	}
 	return r, nil
+}
+
+func isInput(path string) bool {
+	return isRequestFile(path) || strings.HasPrefix(filepath.Base(path), "http-client.") || isDocument(path) && !strings.EqualFold(filepath.Ext(path), ".json")
 }
 
 func create(path string) (*os.File, error) {

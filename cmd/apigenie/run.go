@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -62,19 +63,19 @@ func (p *process) runCommand() *cobra.Command {
 }
 
 func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
+	// The reports come first, so that whatever goes wrong, an earlier run's do not stand for this one.
+	reports, err := p.openReports(f.reports, slices.Concat(paths, f.specs, f.mocks))
+	if err != nil {
+		return err
+	}
+	suite, findings := &suite{}, diag.List{}
 	project, err := p.newProject(f.projectFlags)
-	if err != nil {
-		return err
+	tlsConfig, tlsErr := f.tlsConfig()
+	if err = cmp.Or(err, tlsErr); err != nil {
+		findings.Add(diag.From(err, "usage"))
+	} else {
+		suite, findings = project.compileSuite(f, paths)
 	}
-	tlsConfig, err := f.tlsConfig()
-	if err != nil {
-		return err
-	}
-	reports, err := p.openReports(f.reports)
-	if err != nil {
-		return err
-	}
-	suite, findings := project.compileSuite(f, paths)
 	report := reporter.New(p.secrets, f.console(p, reports.onStdout), reports.outputs, suite.files())
 	p.console(p.stderr).Findings(findings)
 
@@ -86,7 +87,7 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 			Sink: report, Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail,
 			Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
 		}
-		result = suite.run(ctx, options, f, report)
+		result = suite.run(interruptible(ctx), options, f, report)
 	}
 	if err := errors.Join(report.Close(), reports.close()); err != nil {
 		p.console(p.stderr).Findings(diag.List{diag.From(err, "file.unwritable")})

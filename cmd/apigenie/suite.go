@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"errors"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -178,7 +179,7 @@ type percentage float64
 func (p *percentage) Set(text string) error {
 	n, err := strconv.ParseFloat(strings.TrimSuffix(text, "%"), 64)
 	if *p = percentage(n); err != nil || !(0 <= n && n <= 100) || 0 < n && n < 1 && !strings.HasSuffix(text, "%") {
-		return usage("it must be a percentage, such as 80")
+		return errors.New("it must be a percentage, such as 80")
 	}
 	return nil
 }

@@ -22,6 +22,9 @@ type Decoded struct {
 	Err    error
 }
 
+// IsOpaque reports whether the bytes are only text or binary, with no fields to look into.
+func (d Decoded) IsOpaque() bool { return d.Format == FormatText || d.Format == FormatBinary }
+
 // Record is a message that decodes its key and value once, when they are first looked at.
 // It is not safe for concurrent use.
 type Record struct {

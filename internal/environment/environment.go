@@ -67,7 +67,10 @@ func (e *Environment) add(path string, data []byte, name string, private bool, s
 		for key, v := range object.All() {
 			secrets.LearnValue(key, v)
 			value.Walk(v, key, func(_ string, scalar any) {
-				if text, ok := scalar.(string); ok && private {
+				// A short value, such as a port, is masked only where it stands as a credential.
+				if text := value.Text(scalar); private && len(text) > len("false") {
+					secrets.Declare(text)
+				} else if private {
 					secrets.Add(text)
 				}
 			})

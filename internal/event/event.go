@@ -51,6 +51,8 @@ type Result struct {
 	Headers []Header
 	// Sent was acknowledged, and Records counted.
 	Sent, Records []*codec.Record
+	// Unlisted counts the further records of a stand-in, which were not kept.
+	Unlisted struct{ Sent, Read int }
 	// Matches names the contract's message that each valid record fits.
 	Matches map[*codec.Record]string
 	// Body is the request's body in a protocol that has no records.

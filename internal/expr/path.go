@@ -96,6 +96,12 @@ func stepsOf(x jp.Expr) (steps []step, definite bool) {
 // Many reports whether the path can select several values.
 func (p Path) Many() bool { return p.query != nil }
 
+// EndsInName reports whether a path that can select many ends in a name, and not in a filter or a wildcard.
+func (p Path) EndsInName() bool {
+	_, named := p.query.expr[len(p.query.expr)-1].(jp.Child)
+	return named || p.query.length
+}
+
 // LastKey is the last name in the path, or "".
 func (p Path) LastKey() string {
 	if p.query != nil {

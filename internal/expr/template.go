@@ -80,7 +80,9 @@ func Compile(syntax Syntax, separator string, spans ...diag.Span) (*Template, di
 		}
 	}
 	t.joinLiterals()
-	t.whole = syntax == JSON && t.isJSONDocument()
+	if _, constant := t.Literal(); syntax == JSON && !constant && t.pieces[0].term == nil {
+		t.whole = value.IsJSON(t.skeleton())
+	}
 	return t, findings
 }
 
@@ -111,18 +113,27 @@ func (t *Template) joinLiterals() {
 	t.pieces = joined
 }
 
-// isJSONDocument tries the text with a number in place of each placeholder.
-func (t *Template) isJSONDocument() bool {
-	if _, constant := t.Literal(); constant || t.pieces[0].term != nil {
-		return false
-	}
-	var skeleton []byte
+// skeleton is the text with a number in place of each placeholder.
+func (t *Template) skeleton() (text []byte) {
 	for _, p := range t.pieces {
-		if skeleton = append(skeleton, p.literal...); p.term != nil {
-			skeleton = append(skeleton, '1')
+		if text = append(text, p.literal...); p.term != nil {
+			text = append(text, '1')
 		}
 	}
-	return value.IsJSON(skeleton)
+	return text
+}
+
+// CheckJSON returns why the text is not JSON, if that is certain. A variable may hold several members of an object.
+func (t *Template) CheckJSON() error {
+	text := t.skeleton()
+	if value.IsJSON(text) {
+		return nil
+	}
+	_, err := value.Parse(text)
+	if _, constant := t.Literal(); constant || strings.Contains(err.Error(), "after top-level value") {
+		return err
+	}
+	return nil
 }
 
 // Literal is the template's text, if it has no placeholders.

@@ -57,7 +57,7 @@ func (r *region) carry(m *wire.Message, isJSON bool, placeholders ...placeholder
 			return fmt.Errorf("@property cannot write the header name %q", h.Name)
 		}
 		name := h.Name
-		if strings.EqualFold(name, "user") || name[0] == '=' { // the short form would read these as its own syntax
+		if strings.EqualFold(name, "user") || strings.ContainsAny(name, "=:") || strings.HasPrefix(string(h.Value), "= ") { // the short form would read these as its own syntax
 			name = "user " + name
 		}
 		r.direct("property", name+" "+fill(literal(h.Value, false)))

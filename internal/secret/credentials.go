@@ -5,6 +5,8 @@ import "strings"
 // maxValue bounds an unquoted value, which keeps a run such as a=b=c=… from taking quadratic time.
 const maxValue = 8192
 
+const shortReach = 24
+
 // credentials finds the labelled values in text (name: value, name=value, "name": "value", name == value) and the
 // passwords of URLs.
 func credentials(text string) []stretch {
@@ -12,6 +14,9 @@ func credentials(text string) []stretch {
 	for i := 0; i < len(text); i++ {
 		if text[i] == '@' {
 			found = append(found, property(text, i)...)
+		}
+		if text[i] == '>' {
+			found = append(found, element(text, i)...)
 		}
 		if text[i] != ':' && text[i] != '=' {
 			continue
@@ -28,8 +33,13 @@ func credentials(text string) []stretch {
 		label, before := text[labelStart:labelEnd], strings.TrimRight(text[:labelStart], " \t@#/")
 		// A header or a variable has its line to itself, and its value may hold spaces. A form's does not.
 		ownLine := (before == "" || strings.HasSuffix(before, "\n")) && (text[i] == ':' || labelEnd < i || strings.HasSuffix(text[:labelStart], "@"))
-		c := valueAfter(text, i, ownLine)
-		c.certain, c.login = IsName(label), isLogin(label) || strings.HasSuffix(text[:labelStart], "@")
+		certain, login := IsName(label), isLogin(label) || strings.HasSuffix(text[:labelStart], "@")
+		reach := len(text)
+		if !certain && !login { // only a short secret is of interest here, since a long one is found anywhere
+			reach = min(i+shortReach, reach)
+		}
+		c := valueAfter(text[:reach], i, ownLine)
+		c.certain, c.login = certain, login
 		if c.start < c.end {
 			found = append(found, c)
 		}
@@ -112,4 +122,16 @@ func property(text string, at int) []stretch {
 	_, rest, _ := strings.Cut(line, words[0])
 	end := at + len("@property") + len(line)
 	return []stretch{{start: end - len(strings.TrimLeft(rest, " \t")), end: end, certain: true}}
+}
+
+// element finds the text of the XML element whose start tag ends at text[at].
+func element(text string, at int) []stretch {
+	nameStart := len(strings.TrimRightFunc(text[:at], isLabelRune))
+	if nameStart == 0 || !strings.ContainsRune("<:", rune(text[nameStart-1])) || !IsName(text[nameStart:at]) {
+		return nil
+	}
+	if length := strings.IndexByte(text[at+1:], '<'); length > 0 && strings.HasPrefix(text[at+1+length:], "</") {
+		return []stretch{{start: at + 1, end: at + 1 + length, certain: true}}
+	}
+	return nil
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"apigenie/internal/diag"
 	"apigenie/internal/value"
 )
 
@@ -30,9 +31,11 @@ func (s *Set) Mask(text string) string {
 		return !c.certain && !declared && (!known || !c.login)
 	})
 	for i := 0; len(s.forms) > 0 && i+prefixLength <= len(text); i++ {
-		for _, form := range s.forms[text[i:i+prefixLength]] {
-			if strings.HasPrefix(text[i:], form) {
-				hidden = append(hidden, stretch{start: i, end: i + len(form)})
+		for _, length := range s.lengths[text[i:i+prefixLength]] {
+			end := min(i+length, len(text))
+			inWord := i > 0 && isWordByte(text[i-1]) || end < len(text) && isWordByte(text[end])
+			if asWord, found := s.forms[text[i:end]]; found && (!asWord || !inWord) {
+				hidden = append(hidden, stretch{start: i, end: end})
 			}
 		}
 	}
@@ -49,6 +52,39 @@ func (s *Set) Mask(text string) string {
 		done = max(done, h.end)
 	}
 	return masked.String() + text[done:]
+}
+
+func isWordByte(c byte) bool { return isLabelRune(rune(c)) && c != '-' && c != '_' }
+
+// MaskLine masks a line of a file that is quoted for a mistake. The mistake may be what hides a credential's label, as
+// in "pasword: x" or "password x", so all that follows a word like a secret's name goes too.
+func (s *Set) MaskLine(line string) string {
+	if s == nil || strings.ContainsAny(strings.TrimSpace(line + " x")[:1], `{["`) {
+		return s.Mask(line)
+	}
+	isTest := strings.HasPrefix(strings.TrimSpace(line), "??") || strings.Contains(line, "@where")
+	for rest, previous := line, ""; strings.TrimSpace(rest) != ""; {
+		var word string
+		word, rest = cutWord(rest)
+		label := strings.TrimRight(strings.Trim(word, "@#"), ":=")
+		isValue := strings.HasSuffix(previous, ":") || previous == "=" || strings.ContainsAny(label, "/:={")
+		if previous = word; isValue || !IsName(label) && diag.Within(2, label, []string{"password"}) == "" {
+			continue
+		}
+		if operator, after := cutWord(rest); isTest || operator == "=" {
+			rest = after
+		}
+		if kept := line[:len(line)-len(rest)]; strings.TrimSpace(rest) != "" {
+			return s.Mask(kept) + " " + Redacted
+		}
+	}
+	return s.Mask(line)
+}
+
+func cutWord(text string) (word, rest string) {
+	text = strings.TrimLeft(text, " \t")
+	end := strings.IndexAny(text+" ", " \t")
+	return text[:end], text[end:]
 }
 
 // MaskField hides the whole of a text that is named as a secret, and otherwise the secrets in it.
@@ -79,7 +115,7 @@ func (s *Set) MaskValue(name string, v any) any {
 	case *value.Object:
 		object := &value.Object{}
 		for key, member := range v.All() {
-			object.Set(s.Mask(key), s.MaskValue(key, member))
+			object.Set(s.Mask(key), s.MaskValue(memberName(name, key), member))
 		}
 		return object
 	}

@@ -25,14 +25,17 @@ type Set struct {
 	mu sync.RWMutex
 	// known holds each secret, and whether the user declared it one.
 	known map[string]bool
-	// forms holds the distinctive secrets and their encodings, by their first bytes.
-	forms map[string][]string
+	// forms holds the distinctive secrets and their encodings, and whether each is masked only as a whole word.
+	forms map[string]bool
+	// lengths holds the lengths of the forms, by their first bytes.
+	lengths map[string][]int
 }
 
 // Add registers a secret. One that could be an ordinary word or number is masked only where it stands as a credential.
 func (s *Set) Add(secret string) { s.add(secret, false) }
 
-// Declare registers what the user called a secret. However short, it is also masked wherever it is a whole value.
+// Declare registers what the user called a secret. However short, it is also masked wherever it is a whole value, and
+// from six characters on wherever it is a whole word.
 func (s *Set) Declare(secret string) { s.add(secret, true) }
 
 func (s *Set) add(secret string, declared bool) {
@@ -42,17 +45,27 @@ func (s *Set) add(secret string, declared bool) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.known == nil {
-		s.known, s.forms = map[string]bool{}, map[string][]string{}
+		s.known, s.forms, s.lengths = map[string]bool{}, map[string]bool{}, map[string][]int{}
 	}
 	wasDeclared, seen := s.known[secret]
-	s.known[secret] = declared || wasDeclared
-	if seen {
+	if seen && (wasDeclared || !declared) {
 		return
 	}
+	s.known[secret] = declared
+	if declared && ordinary(secret) && len(secret) > prefixLength && !IsName(secret) {
+		s.addForm(secret, true)
+	}
 	for _, form := range forms(secret) {
-		if len(form) >= prefixLength && !slices.Contains(s.forms[form[:prefixLength]], form) {
-			s.forms[form[:prefixLength]] = append(s.forms[form[:prefixLength]], form)
+		if len(form) >= prefixLength {
+			s.addForm(form, false)
 		}
+	}
+}
+
+func (s *Set) addForm(form string, asWord bool) {
+	prefix := form[:prefixLength]
+	if s.forms[form] = asWord; !slices.Contains(s.lengths[prefix], len(form)) {
+		s.lengths[prefix] = append(s.lengths[prefix], len(form))
 	}
 }
 
@@ -127,12 +140,30 @@ func (s *Set) Learn(name, text string) {
 
 // LearnValue registers the fields of v that are named as secrets. Name is what v itself is called, if anything.
 func (s *Set) LearnValue(name string, v any) {
-	value.Walk(v, name, func(key string, scalar any) {
-		if text, ok := scalar.(string); ok {
-			s.Learn(key, text)
-			s.LearnText(text)
+	switch v := v.(type) {
+	case string:
+		s.Learn(name, v)
+		s.LearnText(v)
+	case value.Number:
+		s.Learn(name, string(v))
+	case []any:
+		for _, item := range v {
+			s.LearnValue(name, item)
 		}
-	})
+	case *value.Object:
+		for key, member := range v.All() {
+			s.LearnValue(memberName(name, key), member)
+		}
+	}
+}
+
+// memberName is the name that decides whether an object's member is secret. All that is inside credentials or tokens
+// is; an authorization that has members is more likely a payment's.
+func memberName(object, key string) string {
+	if object != "" && IsName(strings.TrimSuffix(object, "s")) && !strings.HasSuffix(strings.ToLower(object), "authorization") {
+		return strings.TrimSuffix(object, "s")
+	}
+	return key
 }
 
 // LearnText registers the credentials that stand in free text, such as a URL or a form.

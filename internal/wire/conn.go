@@ -58,7 +58,8 @@ type Reader interface {
 	// Watch adds topics.
 	Watch(marks ...Mark)
 	// Next waits for messages: each partition's in order, and partitions merged by time. When ctx ends it returns
-	// ctx's error, loses nothing, and may be called again. After Seal it returns io.EOF at the end.
+	// ctx's error, loses nothing, and may be called again. After Seal it returns io.EOF at the end, and then
+	// reads on.
 	Next(ctx context.Context) ([]*Message, error)
 	// Seal fixes the end at what the topics hold now. It fails if the broker cannot be reached,
 	// so that a broken reader is never taken for a silent topic.
