@@ -7,7 +7,8 @@ import (
 	"apigenie/internal/value"
 )
 
-func isNamed(kind string) bool {
+// IsNamed reports whether types of a kind have names of their own.
+func IsNamed(kind string) bool {
 	return kind == "record" || kind == "error" || kind == "enum" || kind == "fixed"
 }
 
@@ -15,14 +16,16 @@ func isUnnamed(kind string) bool {
 	return slices.Contains([]string{"null", "boolean", "int", "long", "float", "double", "bytes", "string", "array", "map"}, kind)
 }
 
-func fullName(name, namespace string) string {
+// FullName is what a name means inside a namespace.
+func FullName(name, namespace string) string {
 	if namespace == "" || strings.Contains(name, ".") {
 		return strings.TrimPrefix(name, ".")
 	}
 	return namespace + "." + name
 }
 
-func namespaceOf(fullName string) string { return fullName[:max(strings.LastIndex(fullName, "."), 0)] }
+// NamespaceOf is the namespace that the types inside a named type are in.
+func NamespaceOf(fullName string) string { return fullName[:max(strings.LastIndex(fullName, "."), 0)] }
 
 // Names lists the full names of the types that a schema defines, and of those that it needs from other schemas.
 // It does not check the schema, and finds nothing in text that is not JSON.
@@ -65,20 +68,20 @@ func WithoutDefaults(text string) string {
 func visit(tree any, namespace string, f func(fullName string, definition *value.Object)) {
 	switch tree := tree.(type) {
 	case string:
-		if !isUnnamed(tree) && !isNamed(tree) {
-			f(fullName(tree, namespace), nil)
+		if !isUnnamed(tree) && !IsNamed(tree) {
+			f(FullName(tree, namespace), nil)
 		}
 	case []any:
 		for _, item := range tree {
 			visit(item, namespace, f)
 		}
 	case *value.Object:
-		if isNamed(memberOf[string](tree, "type")) {
+		if IsNamed(memberOf[string](tree, "type")) {
 			if tree.Index("namespace") >= 0 {
 				namespace = memberOf[string](tree, "namespace")
 			}
-			name := fullName(memberOf[string](tree, "name"), namespace)
-			namespace = namespaceOf(name)
+			name := FullName(memberOf[string](tree, "name"), namespace)
+			namespace = NamespaceOf(name)
 			f(name, tree)
 		}
 		for _, key := range []string{"type", "fields", "items", "values"} {

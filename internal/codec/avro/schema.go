@@ -129,8 +129,8 @@ func (t namedTypes) declare(tree *avro.SchemaNode) {
 	if tree == nil {
 		return
 	}
-	if isNamed(tree.Type) {
-		t[fullName(tree.Name, tree.Namespace)] = &node{}
+	if IsNamed(tree.Type) {
+		t[FullName(tree.Name, tree.Namespace)] = &node{}
 	}
 	for i := range tree.Fields {
 		t.declare(&tree.Fields[i].Type)
@@ -144,11 +144,11 @@ func (t namedTypes) declare(tree *avro.SchemaNode) {
 
 func (t namedTypes) link(tree *avro.SchemaNode, namespace string) *node {
 	n, name := &node{}, tree.Type
-	if isNamed(tree.Type) {
-		name = fullName(tree.Name, tree.Namespace)
-		n, namespace = t[name], namespaceOf(name)
+	if IsNamed(tree.Type) {
+		name = FullName(tree.Name, tree.Namespace)
+		n, namespace = t[name], NamespaceOf(name)
 	} else if !isUnnamed(tree.Type) && tree.Branches == nil {
-		return cmp.Or(t[fullName(tree.Type, namespace)], t[tree.Type], n)
+		return cmp.Or(t[FullName(tree.Type, namespace)], t[tree.Type], n)
 	}
 	*n = node{kind: tree.Type, name: name, symbols: tree.Symbols, size: tree.Size}
 	if tree.OkLogicalType() {

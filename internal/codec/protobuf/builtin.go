@@ -42,6 +42,13 @@ func builtInText(path string) string {
 		return syntax + `import public "confluent/type/decimal.proto";`
 	case "google/type/date.proto":
 		return google + `message Date { int32 year = 1; int32 month = 2; int32 day = 3; }`
+	case "google/type/datetime.proto":
+		return google + `import "google/protobuf/duration.proto";
+			message DateTime {
+				int32 year = 1; int32 month = 2; int32 day = 3; int32 hours = 4; int32 minutes = 5; int32 seconds = 6; int32 nanos = 7;
+				oneof time_offset { google.protobuf.Duration utc_offset = 8; TimeZone time_zone = 9; }
+			}
+			message TimeZone { string id = 1; string version = 2; }`
 	case "google/type/timeofday.proto":
 		return google + `message TimeOfDay { int32 hours = 1; int32 minutes = 2; int32 seconds = 3; int32 nanos = 4; }`
 	case "google/type/money.proto":

@@ -36,10 +36,7 @@ func (s *sampler) message(d protoreflect.MessageDescriptor, name string) any {
 		if oneof := field.ContainingOneof(); oneof != nil && oneof.Fields().Get(0).Number() != field.Number() {
 			continue
 		}
-		element, name := field, string(field.Name())
-		if field.IsMap() {
-			element = field.MapValue()
-		}
+		element, name := elementOf(field), string(field.Name())
 		var v any
 		switch inner := element.Message(); {
 		case inner == nil:
