@@ -19,6 +19,7 @@ const (
 	codeFailed         = "registry.failed"
 	codeUnknownID      = "registry.id.unknown"
 	codeUnknownSubject = "registry.subject.unknown"
+	codeUnknownVersion = "registry.version.unknown"
 	codeInvalidSchema  = "schema.invalid"
 	codeUndecodable    = "record.undecodable"
 )

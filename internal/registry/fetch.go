@@ -72,7 +72,7 @@ func (c *Client) subjectFailure(ctx context.Context, subject string, err error) 
 }
 
 func (c *Client) unknownVersion(ctx context.Context, key subjectVersion) *diag.Finding {
-	finding := diag.Errorf("registry.version.unknown", "the subject %s has no version %d", key.subject, key.version).
+	finding := diag.Errorf(codeUnknownVersion, "the subject %s has no version %d", key.subject, key.version).
 		WithHint("leave out the version for the latest")
 	if versions, err := c.api.SubjectVersions(ctx, key.subject); err == nil {
 		return finding.WithHint("its versions are %s", strings.ReplaceAll(strings.Trim(fmt.Sprint(versions), "[]"), " ", ", "))

@@ -2,6 +2,7 @@ package registry
 
 import (
 	"context"
+	"encoding/binary"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/sr"
@@ -121,3 +122,15 @@ func (w *Writer) Encode(text []byte) ([]byte, error) {
 	}
 	return slices.Concat(w.prefix, data), nil
 }
+
+// Frame puts Confluent's prefix, with a Protobuf message's indexes, before what a Local has encoded.
+func (w *Writer) Frame(encoded []byte) []byte {
+	if _, isBare := w.typ.(bareBytes); isBare {
+		_, lengthSize := binary.Varint(encoded)
+		encoded = encoded[max(lengthSize, 0):]
+	}
+	return slices.Concat(w.prefix, encoded)
+}
+
+// Header is the value of ValueIDHeader or KeyIDHeader, for a record whose bytes go without a prefix.
+func (w *Writer) Header() []byte { return slices.Clone(w.prefix) }

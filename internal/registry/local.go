@@ -19,7 +19,7 @@ import (
 // It is safe for concurrent use.
 type Local struct {
 	name    string
-	content string // all that the schema is made of
+	content string // the texts that the schema is made of
 
 	avro *avro.Schema
 
@@ -70,6 +70,14 @@ func LoadLocal(read diag.ReadFunc, name string) (*Local, error) {
 func (l *Local) Type() Type {
 	if l.avro != nil {
 		return l.avro
+	}
+	return l.message
+}
+
+// FramedType is Type as it is written behind a schema's id.
+func (l *Local) FramedType() Type {
+	if l.avro != nil {
+		return framedAvro(l.avro)
 	}
 	return l.message
 }
@@ -165,11 +173,18 @@ func ParseProtobuf(read diag.ReadFunc, source *diag.Source, message string) (*Lo
 		}
 		return nil, finding
 	}
-	if l.message, err = l.file.Message(message); err != nil {
+	return l.WithMessage(message)
+}
+
+// WithMessage picks a message of a Protobuf schema's file: the first, if name is empty.
+func (l *Local) WithMessage(name string) (*Local, error) {
+	message, err := l.file.Message(name)
+	if err != nil {
 		return nil, err
 	}
-	l.content += "\x00" + l.message.Name()
-	return l, nil
+	picked := *l
+	picked.message = message
+	return &picked, nil
 }
 
 // findImport looks in folder, and then in each folder above it, since imports are usually written from the root

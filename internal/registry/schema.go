@@ -98,8 +98,17 @@ func (bareBytes) Encode(v any) ([]byte, error) {
 	return data, nil
 }
 
-// encodeText writes what the user wrote. A string needs no quotes, so that `key: cust-1` and `key: 42` both suit one.
 func encodeText(t Type, text []byte) ([]byte, error) {
+	data, err := EncodeText(t, text)
+	if err != nil {
+		return nil, misfitFinding("record.unencodable", t.Name(), err)
+	}
+	return data, nil
+}
+
+// EncodeText writes what the user wrote. A string needs no quotes, so that `key: cust-1` and `key: 42` both suit one.
+// For Avro and Protobuf, the error is a *codec.Misfit.
+func EncodeText(t Type, text []byte) ([]byte, error) {
 	var data []byte
 	v, err := value.Parse(text)
 	if err != nil {
@@ -116,7 +125,7 @@ func encodeText(t Type, text []byte) ([]byte, error) {
 			err = asString
 		}
 	}
-	return nil, misfitFinding("record.unencodable", t.Name(), err)
+	return nil, err
 }
 
 func decodeAs(t Type, format string, data []byte) (any, string, error) {

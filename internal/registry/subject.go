@@ -75,19 +75,45 @@ func checkContext(subject string) error {
 	return nil
 }
 
+// schemaOf finds a schema to write with.
 func (c *Client) schemaOf(ctx context.Context, key subjectVersion) (id int, _ *schema, _ error) {
 	found, err := c.version(ctx, key)
 	if err != nil {
+		return 0, nil, err
+	}
+	if err := checkDataRules(key.subject, found); err != nil {
 		return 0, nil, err
 	}
 	s, err := c.schema(ctx, schemaID{number: found.ID})
 	return found.ID, s, err
 }
 
+// checkDataRules refuses to write where a serializer would first apply rules. An empty set counts too, since it
+// may hold kinds of rule that the client library does not read.
+func checkDataRules(subject string, found sr.SubjectSchema) error {
+	if found.SchemaRuleSet == nil {
+		return nil
+	}
+	return diag.Errorf("registry.rules.unsupported", "version %d of the subject %s has data rules, which cannot be applied here", found.Version, subject).
+		WithHint("fields that its ruleSet encrypts would be sent in the clear: produce through the application, or to a subject without rules")
+}
+
+// checkInheritedRules looks at a subject's latest version, whose rules a new version takes over.
+func (c *Client) checkInheritedRules(ctx context.Context, subject string) error {
+	found, err := c.version(ctx, subjectVersion{subject, latest})
+	if err == nil {
+		return checkDataRules(subject, found)
+	}
+	if code := diag.From(err, codeFailed).Code; code == codeUnknownSubject || code == codeUnknownVersion {
+		return nil
+	}
+	return err
+}
+
 // localSubject tells local schemas apart by their content, so that one loaded twice is looked for once.
 type localSubject struct {
-	subject, content string
-	register         bool
+	subject, content, name string
+	register               bool
 }
 
 // Lookup finds the newest version of a subject that means the same as a local schema, however it is laid out or
@@ -96,7 +122,7 @@ func (c *Client) Lookup(ctx context.Context, subject string, local *Local) (*Wri
 	if err := checkContext(subject); err != nil {
 		return nil, err
 	}
-	return c.locals.get(ctx, localSubject{subject, local.content, false}, func() (*Writer, error) {
+	return c.locals.get(ctx, localSubject{subject, local.content, local.Type().Name(), false}, func() (*Writer, error) {
 		versions, err := c.api.SubjectVersions(ctx, subject)
 		if err != nil {
 			return nil, c.subjectFailure(ctx, subject, err)
@@ -111,7 +137,7 @@ func (c *Client) Lookup(ctx context.Context, subject string, local *Local) (*Wri
 				return nil, err
 			}
 			if indexes, same := local.placeIn(s); same {
-				return local.writer(id, indexes), nil
+				return newWriter(id, indexes, local.FramedType()), nil
 			}
 		}
 		return nil, diag.Errorf("registry.schema.unregistered", "no version of the subject %s is the same as %s", subject, local.name).
@@ -135,20 +161,16 @@ func (l *Local) placeIn(s *schema) (indexes []int, same bool) {
 	return other.Indexes(), true
 }
 
-func (l *Local) writer(id int, indexes []int) *Writer {
-	if l.avro != nil {
-		return newWriter(id, nil, framedAvro(l.avro))
-	}
-	return newWriter(id, indexes, l.message)
-}
-
 // Register adds a local schema to a subject, unless it is there. An Avro schema goes whole. The imports of a
 // .proto file become references, each under its path as the subject, as Confluent's serializers register them.
 func (c *Client) Register(ctx context.Context, subject string, local *Local) (*Writer, error) {
 	if err := checkContext(subject); err != nil {
 		return nil, err
 	}
-	return c.locals.get(ctx, localSubject{subject, local.content, true}, func() (*Writer, error) {
+	return c.locals.get(ctx, localSubject{subject, local.content, local.Type().Name(), true}, func() (*Writer, error) {
+		if err := c.checkInheritedRules(ctx, subject); err != nil {
+			return nil, err
+		}
 		var s sr.Schema
 		var indexes []int
 		var err error
@@ -161,7 +183,7 @@ func (c *Client) Register(ctx context.Context, subject string, local *Local) (*W
 			}
 		}
 		id, err := c.register(ctx, subject, s)
-		return local.writer(id, indexes), err
+		return newWriter(id, indexes, local.FramedType()), err
 	})
 }
 
