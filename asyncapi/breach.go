@@ -24,10 +24,12 @@ var ruleKinds = map[string]string{
 }
 
 // Breaches changes a valid record so that it fits none of the contract's candidates for q: once for each kind of
-// rule that the payload has, once in the headers, and once in the key.
+// rule that the payload has, once in the headers, and once in the key. With an Avro or Protobuf schema, the
+// breach is bytes that do not decode. The records are unframed.
 func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 	var breaches []Breach
 	var kinds []string
+	q.Unframed = true
 	try := func(kind string, change func(*wire.Message)) {
 		if slices.Contains(kinds, kind) {
 			return
@@ -43,7 +45,7 @@ func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 			breaches, kinds = append(breaches, Breach{m, problem}), append(kinds, kind)
 		}
 	}
-	r, f := u.Message.rules(), judge(codec.Default.Record(valid), u, nil)
+	r, f := u.Message.rules(), judge(codec.Default.Record(valid), u)
 	if r.payload != nil {
 		for mutant, broken := range r.payload.Mutants(f.payload) {
 			kind, grouped := ruleKinds[broken.Keyword]
@@ -51,6 +53,11 @@ func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 				kind = broken.Keyword
 			}
 			try(kind, func(m *wire.Message) { m.Value = r.encode(mutant) })
+		}
+	}
+	if r.typedPayload != nil {
+		for _, data := range undecodable(valid.Value) {
+			try(CodePayload, func(m *wire.Message) { m.Value = data })
 		}
 	}
 	if r.headers != nil {
@@ -66,5 +73,15 @@ func (c *Contract) Breaches(u Use, valid *wire.Message, q Query) []Breach {
 		}
 		try(CodeKey, func(m *wire.Message) { m.Key = nil })
 	}
+	if r.typedKey != nil {
+		for _, data := range undecodable(valid.Key) {
+			try(CodeKey, func(m *wire.Message) { m.Key = data })
+		}
+	}
 	return breaches
+}
+
+// undecodable offers a number that never ends, alone and after valid bytes. It is not text, so no run encodes it.
+func undecodable(valid []byte) [][]byte {
+	return [][]byte{{0xff}, slices.Concat(valid, []byte{0xff})}
 }

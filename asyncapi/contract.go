@@ -109,6 +109,8 @@ type Query struct {
 	Prefer string
 	// Unknown lists, by their codes, the parts of the record whose values are not known yet, and are not judged.
 	Unknown []string
+	// Unframed says that the record is on its way out and has no schema id yet, so a declared one is not demanded.
+	Unframed bool
 }
 
 // Candidates lists what may travel on a topic. The error is a *diag.Finding.
@@ -224,25 +226,36 @@ func (c *Contract) Check(record *codec.Record, q Query) Verdict {
 
 // bestFit judges a record as each of the candidates, and picks the most specific that fits, or else the nearest.
 func bestFit(record *codec.Record, uses []Use, q Query) (best *fit, fits []*fit) {
-	rank := func(f *fit) int {
-		if f.use.Message.Name == q.Prefer {
-			return 0
-		}
-		return 1
-	}
+	known := knownWriters(record, uses)
 	fits = make([]*fit, 0, len(uses))
 	for _, use := range uses {
 		if !slices.ContainsFunc(fits, func(f *fit) bool { return f.use.Message == use.Message && f.use.Channel == use.Channel }) {
-			fits = append(fits, judge(record, use, q.Unknown))
+			fits = append(fits, judgeKnowing(record, use, q, known))
 		}
 	}
 	best = slices.MinFunc(fits, func(a, b *fit) int {
-		if order := cmp.Or(cmp.Compare(min(len(a.findings), 1), min(len(b.findings), 1)), cmp.Compare(a.distance, b.distance)); order != 0 {
+		if order := a.nearer(b); order != 0 {
 			return order
 		}
-		return cmp.Or(cmp.Compare(b.specificity(), a.specificity()), cmp.Compare(rank(a), rank(b)))
+		return cmp.Or(cmp.Compare(b.specificity(), a.specificity()), trueFirst(a.agrees, b.agrees), q.preferred(a.use, b.use))
 	})
 	return best, fits
+}
+
+// preferred orders the message that the query names before others.
+func (q Query) preferred(a, b Use) int {
+	return trueFirst(a.Message.Name == q.Prefer, b.Message.Name == q.Prefer)
+}
+
+func trueFirst(a, b bool) int {
+	switch {
+	case a == b:
+		return 0
+	case a:
+		return -1
+	default:
+		return 1
+	}
 }
 
 // MessageNames lists the names of the messages that may travel on any channel.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"path/filepath"
 	"slices"
+	"strings"
 	"testing"
 
 	"apigenie/internal/codec"
@@ -102,9 +103,25 @@ func TestCorpusSamples(t *testing.T) {
 	}
 }
 
+// isBrokenInCorpus knows the Avro and Protobuf schemas that no compiler would take: three use types from files that
+// the corpus lacks, and one has a required field in proto3.
+func isBrokenInCorpus(file string, fault *diag.Finding) bool {
+	for end, cause := range map[string]string{
+		"shopping-cart-1/asyncapi.yml": `unknown type "ShoppingCart"`,
+		"record.spec.yaml":             `unknown type "ThingA"`,
+		"com.example.trading-api.yml":  `unknown type "TradeInfo"`,
+		"complex.proto3.yaml":          "'required' is not allowed in proto3",
+	} {
+		if strings.HasSuffix(file, end) && strings.Contains(fault.Message, cause) {
+			return true
+		}
+	}
+	return false
+}
+
 func checkCorpusSample(t *testing.T, file string, contract *Contract, use Use) {
 	m, err := use.Sample()
-	if fault := use.Message.Unchecked(); fault != nil && fault.Code == "feature.unsupported" {
+	if fault := use.Message.Unchecked(); fault != nil && (fault.Code == "feature.unsupported" && strings.Contains(fault.Message, "content type") || isBrokenInCorpus(file, fault)) {
 		if err == nil {
 			t.Errorf("%s: %s cannot be checked, and has a sample", file, use.Message.Name)
 		}
@@ -113,8 +130,8 @@ func checkCorpusSample(t *testing.T, file string, contract *Contract, use Use) {
 		t.Errorf("%s: %v", file, err)
 		return
 	}
-	record := codec.Default.Record(m)
-	verdict := contract.Check(record, Query{Action: use.Action(), Channel: use.Channel, Prefer: use.Message.Name})
+	record := use.Codecs().Record(m)
+	verdict := contract.Check(codec.Default.Record(m), Query{Action: use.Action(), Channel: use.Channel, Prefer: use.Message.Name, Unframed: true})
 	if len(verdict.Findings) > 0 || verdict.Message() != use.Message {
 		t.Errorf("%s: %s of %s is taken for %s, with %v", file, record, use.Message.Name, verdict.Message().Name, verdict.Findings)
 	}

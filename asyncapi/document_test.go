@@ -124,7 +124,7 @@ operations: {op: {action: receive, channel: {$ref: '#/channels/c'}, messages: [$
 components: {messages: {M: {payload: {const: 1}}}}`, []probe{{value: "1", want: "fits M"}, {value: "2", want: CodePayload}}},
 		{"an Avro record by its name", withPayload("{$ref: 'u.avsc#/User'}") + `
 -- u.avsc --
-/* Licence */ {"type": "record", "name": "User", "doc": "a // b", "fields": []} // end`, []probe{{value: "{}", want: "checking Avro"}}},
+/* Licence */ {"type": "record", "name": "User", "doc": "a // b", "fields": []} // end`, []probe{{value: ""}, {value: "{}", want: "left after an Avro User"}}},
 	})
 }
 
@@ -144,7 +144,7 @@ func TestTraits(t *testing.T) {
 		{"a key and a content type, but no payload", withMessageV2("{payload: {type: integer}, traits: [{payload: false, contentType: text/plain, bindings: {kafka: {key: {const: k}}}}]}"), []probe{
 			{value: "007", key: "k"}, {value: "7", want: CodeKey},
 		}},
-		{"a schema format", withMessageV2("{payload: {type: string}, traits: [schemaFormat: application/vnd.apache.avro]}"), []probe{{value: "a", want: "Avro"}}},
+		{"a schema format", withMessageV2("{payload: {type: string}, traits: [schemaFormat: application/vnd.apache.avro]}"), []probe{{value: "\x02a"}, {value: "a", want: "Avro"}}},
 		{"bare and wrapped headers", withMessage("{headers: {schemaFormat: application/schema+json, schema: {properties: {a: {const: x}}}}, traits: [{headers: {required: [b]}}]}"), []probe{
 			{headers: []string{"b=1"}}, {want: "header b is required"}, {headers: []string{"a=y", "b=1"}, want: "header a must be"},
 		}},

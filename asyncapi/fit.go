@@ -9,6 +9,7 @@ import (
 	"apigenie/asyncapi/internal/schema"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
+	"apigenie/internal/registry"
 	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
@@ -35,7 +36,22 @@ type fit struct {
 	// distance is how unlikely it is that the record was meant as this message.
 	distance              int
 	payload, headers, key any
+
+	unframed bool
+	known    writers
+	// evidence is what the Avro and Protobuf parts add to the specificity.
+	evidence int
+	// agrees is whether the record's own codec read the payload as this message does.
+	agrees bool
 }
+
+// nearer orders those that fit first, and then the others by their distance.
+func (f *fit) nearer(other *fit) int {
+	return cmp.Or(trueFirst(len(f.findings) == 0, len(other.findings) == 0), cmp.Compare(f.distance, other.distance))
+}
+
+// far is the distance of a payload that cannot even be read as the message's.
+const far = 20
 
 func (f *fit) unchecked(cause *diag.Finding) {
 	finding := diag.Errorf(CodeUnchecked, "the record cannot be checked against %s: %s", f.use.Message.Name, cause.Message)
@@ -62,22 +78,30 @@ func (f *fit) validate(s *schema.Schema, v any, code, what string) {
 		f.unchecked(diag.From(err, CodeUnchecked).At(s.Node.Span()))
 	}
 	for _, violation := range violations {
-		subject := strings.TrimSpace(what + " " + violation.Pointer)
-		if code == CodeHeaders && violation.Pointer != "" {
-			subject = "header " + violation.Pointer[1:]
-		}
-		finding := diag.Errorf(code, "%s %s", subject, violation.Problem)
-		finding.Pointer, finding.Subject = violation.Pointer, violation.Pointer[strings.LastIndexByte(violation.Pointer, '/')+1:]
-		if !violation.Missing {
-			finding.Actual = value.JSON(violation.Value)
-		}
-		f.violate(violation.Rule.Span(), violation.Weight(), finding)
+		f.report(violation, violation.Rule.Span(), code, what)
 	}
 }
 
-// judge checks all but the partition.
-func judge(record *codec.Record, use Use, unknown []string) *fit {
-	f := &fit{use: use, record: record}
+func (f *fit) report(violation schema.Violation, rule diag.Span, code, what string) {
+	subject := strings.TrimSpace(what + " " + violation.Pointer)
+	if code == CodeHeaders && violation.Pointer != "" {
+		subject = "header " + violation.Pointer[1:]
+	}
+	finding := diag.Errorf(code, "%s %s", subject, violation.Problem)
+	finding.Pointer, finding.Subject = violation.Pointer, violation.Pointer[strings.LastIndexByte(violation.Pointer, '/')+1:]
+	if !violation.Missing {
+		finding.Actual = value.JSON(violation.Value)
+	}
+	f.violate(rule, violation.Weight(), finding)
+}
+
+// judge checks all but the partition of a record that has no schema id yet, as one message alone.
+func judge(record *codec.Record, use Use) *fit {
+	return judgeKnowing(record, use, Query{Unframed: true}, knownWriters(record, []Use{use}))
+}
+
+func judgeKnowing(record *codec.Record, use Use, q Query, known writers) *fit {
+	f, unknown := &fit{use: use, record: record, unframed: q.Unframed, known: known}, q.Unknown
 	r := use.Message.rules()
 	if fault := cmp.Or(use.Channel.fault, r.fault); fault != nil {
 		f.unchecked(fault)
@@ -91,6 +115,9 @@ func judge(record *codec.Record, use Use, unknown []string) *fit {
 	}
 	if r.key != nil && !slices.Contains(unknown, CodeKey) {
 		f.checkKey(r.key)
+	}
+	if r.typedKey != nil && !slices.Contains(unknown, CodeKey) {
+		f.checkTypedKey(r)
 	}
 	if use.Channel.isTemplate() && len(unknown) == 0 {
 		f.checkParameters()
@@ -113,7 +140,7 @@ func unframed(data []byte) (framing, payload []byte) {
 
 // payloadAsJSON parses a record's value, whatever format the region reads it in.
 func payloadAsJSON(record *codec.Record) (any, error) {
-	if decoded := record.DecodedValue(); decoded.Format == codec.FormatJSON || value.Kind(decoded.Value) == "number" {
+	if decoded := record.DecodedValue(); decoded.Format == codec.FormatJSON || value.Kind(decoded.Value) == "number" && !hasSchema(decoded) {
 		return decoded.Value, nil
 	}
 	_, data := unframed(record.Value)
@@ -121,26 +148,48 @@ func payloadAsJSON(record *codec.Record) (any, error) {
 }
 
 func (f *fit) checkPayload(r *rules) {
-	const what, far = "payload", 20
-	data := f.record.Value
 	switch {
-	case r.payload == nil:
-		return
-	case data == nil:
-		if (f.record.Key == nil || !f.use.Channel.Compacted) && !r.payload.Accepts(nil) {
-			f.violate(r.payload.Node.Span(), far, diag.Errorf(CodePayload, "the payload is missing: the record is a tombstone").
-				WithHint("a tombstone needs a key and a channel whose cleanup.policy has compact, or a payload that allows null"))
-		}
-		return
-	case r.framing > 0 && (len(data) < r.framing || data[0] != 0):
-		f.violate(r.framingNode.Span(), far, diag.Errorf(CodePayload, "the payload does not start with a schema id"))
-		return
+	case r.payload == nil && r.typedPayload == nil:
+	case f.record.Value == nil:
+		f.checkTombstone(r)
+	case r.binary(false) != nil:
+		f.payload = f.checkBinary(r, payloadPart)
+	default:
+		f.checkText(r)
 	}
-	var err error
-	if data = data[r.framing:]; r.framing > 0 {
-		f.payload, err = value.Parse(data)
+}
+
+func (f *fit) checkTombstone(r *rules) {
+	var rule diag.Span
+	var allowsNull bool
+	if r.payload != nil {
+		rule, allowsNull = r.payload.Node.Span(), r.payload.Accepts(nil)
 	} else {
+		rule, allowsNull = r.typedPayload.Span(""), r.typedPayload.Misfit(nil) == nil
+	}
+	if (f.record.Key == nil || !f.use.Channel.Compacted) && !allowsNull {
+		f.violate(rule, far, diag.Errorf(CodePayload, "the payload is missing: the record is a tombstone").
+			WithHint("a tombstone needs a key and a channel whose cleanup.policy has compact, or a payload that allows null"))
+	}
+}
+
+// checkText checks a payload that is JSON or plain text.
+func (f *fit) checkText(r *rules) {
+	data := f.record.Value
+	var err error
+	switch {
+	case r.hasPrefix(data):
+		data = data[r.framing:]
+		f.payload, err = value.Parse(data)
+	case r.framing > 0 && !f.unframed:
+		f.lacksPrefix(r, payloadPart)
+		return
+	default:
 		f.payload, err = payloadAsJSON(f.record)
+	}
+	if r.typedPayload != nil {
+		f.checkTypedJSON(r.typedPayload, data, err)
+		return
 	}
 	_, isString := f.payload.(string)
 	switch {
@@ -150,14 +199,18 @@ func (f *fit) checkPayload(r *rules) {
 		f.violate(r.payload.Node.Span(), far, diag.Errorf(CodePayload, "the payload is empty, which is not JSON"))
 		return
 	case err != nil:
-		f.violate(r.payload.Node.Span(), far, showing(value.OfBytes(data), diag.Errorf(CodePayload, "the payload is not JSON: %v", err)))
+		f.notJSON(r.payload.Node.Span(), data, err)
 		return
 	}
-	f.validate(r.payload, f.payload, CodePayload, what)
+	f.validate(r.payload, f.payload, CodePayload, "payload")
+}
+
+func (f *fit) notJSON(rule diag.Span, data []byte, cause error) {
+	f.violate(rule, far, showing(value.OfBytes(data), diag.Errorf(CodePayload, "the payload is not JSON: %v", cause)))
 }
 
 // registryHeaders carry a schema's id, and are not the application's.
-var registryHeaders = []string{"__value_schema_id", "__key_schema_id"}
+var registryHeaders = []string{registry.ValueIDHeader, registry.KeyIDHeader}
 
 // readHeaders converts headers to the types that a schema asks for. An error means that it could not tell them.
 func readHeaders(s *schema.Schema, written []wire.Header) (headers *value.Object, err error) {
@@ -186,10 +239,14 @@ func (f *fit) checkKey(s *schema.Schema) {
 	if decoded := f.record.DecodedKey(); value.Kind(decoded.Value) == "number" && decoded.Format == codec.FormatBinary {
 		key = decoded.Value // the region's key-format says what the bytes mean
 	}
+	decoded, isFramed := f.keyBehindID()
+	if isFramed {
+		key = decoded
+	}
 	switch f.key = key; {
 	case key == nil && !s.Accepts(nil):
 		f.violate(s.Node.Span(), 1, diag.Errorf(CodeKey, "the key is missing"))
-	case s.OnlyText() && !utf8.Valid(f.record.Key) && s.Node.Get("format").Text() != "binary":
+	case !isFramed && s.OnlyText() && !utf8.Valid(f.record.Key) && s.Node.Get("format").Text() != "binary":
 		f.violate(s.Node.Span(), 1, showing(key, diag.Errorf(CodeKey, "the key must be UTF-8 text")))
 	default:
 		f.validate(s, key, CodeKey, "key")
@@ -208,7 +265,7 @@ func (f *fit) checkParameters() {
 		if p.location == nil {
 			continue
 		}
-		if inRecord, ok := p.location.Text(f.record); ok && inRecord != inTopic {
+		if inRecord, ok := f.textAt(p.location); ok && inRecord != inTopic {
 			finding := diag.Errorf(p.location.code(), "%s must equal {%s} in the topic", p.location, p.name)
 			finding.Expected, finding.Actual = value.JSON(inTopic), value.JSON(inRecord)
 			f.violate(p.location.Span, 1, finding)
@@ -218,7 +275,7 @@ func (f *fit) checkParameters() {
 
 // specificity tells apart messages that fit equally well.
 func (f *fit) specificity() int {
-	r, score := f.use.Message.rules(), 0
+	r, score := f.use.Message.rules(), f.evidence
 	if r.payload != nil {
 		score += 1 + r.payload.Specificity(f.payload)
 	}

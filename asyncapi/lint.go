@@ -72,14 +72,18 @@ func (m *Message) examples() []example {
 }
 
 // payloadValue is the example's payload. Some authors write a JSON payload as a string.
-func (e example) payloadValue(s *schema.Schema) any {
+func (e example) payloadValue(r *rules) any {
 	v := e.payload.Value()
-	if text, ok := v.(string); ok && s != nil && !s.Accepts(v) {
+	if text, ok := v.(string); ok && r.refusesPayload(v) {
 		if parsed, err := value.Parse([]byte(text)); err == nil {
 			return parsed
 		}
 	}
 	return v
+}
+
+func (r *rules) refusesPayload(v any) bool {
+	return r.payload != nil && !r.payload.Accepts(v) || r.typedPayload != nil && r.typedPayload.Misfit(v) != nil
 }
 
 // headerValues is the example's headers, which may also be written as a string of JSON, or nil.
@@ -94,23 +98,30 @@ func (e example) headerValues() *value.Object {
 
 func (e example) violations(m *Message) diag.List {
 	var findings diag.List
+	report := func(what string, n *tree.Node, pointer, problem string, rule diag.Span) {
+		for _, token := range tree.PointerTokens(pointer) {
+			n = cmp.Or(n.Child(token), n)
+		}
+		finding := diag.Errorf("spec.example", "in an example of %s, %s %s", m.Name, strings.TrimSpace(what+" "+pointer), problem)
+		finding.Rule, finding.Pointer = rule, pointer
+		findings.Add(finding.At(n.Span()).WithHint("correct the example or the schema"))
+	}
 	check := func(what string, s *schema.Schema, n *tree.Node, v any) {
 		if s == nil || n == nil {
 			return
 		}
 		violations, _ := s.Validate(v) // one that cannot be checked is not known to be wrong
 		for _, violation := range violations {
-			at := n
-			for _, token := range tree.PointerTokens(violation.Pointer) {
-				at = cmp.Or(at.Child(token), at)
-			}
-			finding := diag.Errorf("spec.example", "in an example of %s, %s %s", m.Name, strings.TrimSpace(what+" "+violation.Pointer), violation.Problem)
-			finding.Rule, finding.Pointer = violation.Rule.Span(), violation.Pointer
-			findings.Add(finding.At(at.Span()).WithHint("correct the example or the schema"))
+			report(what, n, violation.Pointer, violation.Problem, violation.Rule.Span())
 		}
 	}
 	r := m.rules()
-	check("payload", r.payload, e.payload, e.payloadValue(r.payload))
+	check("payload", r.payload, e.payload, e.payloadValue(r))
+	if r.typedPayload != nil && e.payload != nil {
+		if misfit := r.typedPayload.Misfit(e.payloadValue(r)); misfit != nil {
+			report("payload", e.payload, misfit.Pointer, misfit.Problem, r.typedPayload.Span(misfit.Pointer))
+		}
+	}
 	if given := e.headerValues(); given != nil && r.headers != nil {
 		headers, _ := readHeaders(r.headers, headersOf(given)) // as bytes, in which 12345 is also a string
 		check("headers", r.headers, e.headers, headers)

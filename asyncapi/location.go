@@ -43,6 +43,7 @@ func (l *Location) String() string {
 }
 
 // Text is what a record holds there: a header's own bytes, or else the value as text. Null and empty are nothing.
+// It sees into an Avro or Protobuf payload if the record's codec does.
 func (l *Location) Text(r *codec.Record) (string, bool) {
 	var root any
 	path := l.Path
@@ -52,11 +53,17 @@ func (l *Location) Text(r *codec.Record) (string, bool) {
 			return string(data), len(data) > 0
 		}
 		root, _ = value.Parse(data)
+	} else if decoded := r.DecodedValue(); hasSchema(decoded) {
+		root = decoded.Value
 	} else if payload, err := payloadAsJSON(r); err == nil {
 		root = payload
 	} else {
 		root = value.OfBytes(r.Value)
 	}
+	return textAt(root, path)
+}
+
+func textAt(root any, path []string) (string, bool) {
 	v, _ := schema.At(root, path)
 	return value.Text(v), v != nil && v != ""
 }
@@ -74,6 +81,8 @@ func (l *Location) Set(m *wire.Message, text string, u Use) error {
 			return err
 		}
 		setHeader(m, l.Path[0], data)
+	case u.Message.rules().typedPayload != nil:
+		return l.setInTyped(m, text, u.Message.rules())
 	case len(l.Path) == 0 && !u.Message.IsJSON():
 		m.Value = u.Message.rules().encode(text)
 	default:
@@ -88,13 +97,12 @@ func (l *Location) Set(m *wire.Message, text string, u Use) error {
 }
 
 func (l *Location) setInJSON(data []byte, path []string, text string, u Use) ([]byte, error) {
-	refuse := func(reason string) error { return diag.Errorf(l.code(), "%s cannot be set: %s", l, reason).At(l.Span) }
 	if !utf8.ValidString(text) {
-		return nil, refuse("JSON cannot hold bytes that are not UTF-8")
+		return nil, l.refuse("JSON cannot hold bytes that are not UTF-8")
 	}
 	root, err := value.Parse(data)
 	if err != nil && len(data) > 0 && len(path) > 0 {
-		return nil, refuse("what should hold it is not JSON")
+		return nil, l.refuse("what should hold it is not JSON")
 	}
 	v := l.schemaIn(u).FromBytes([]byte(text))
 	if value.Kind(v) == "string" {
@@ -102,9 +110,44 @@ func (l *Location) setInJSON(data []byte, path []string, text string, u Use) ([]
 	}
 	root, ok := schema.With(root, path, v)
 	if !ok {
-		return nil, refuse("the way there leads through a value with no such member")
+		return nil, l.refuse(noSuchMember)
 	}
 	return value.AppendJSON(nil, root), nil
+}
+
+const noSuchMember = "the way there leads through a value with no such member"
+
+func (l *Location) refuse(reason string) error {
+	return diag.Errorf(l.code(), "%s cannot be set: %s", l, reason).At(l.Span)
+}
+
+// setInTyped writes text into a payload with an Avro or Protobuf schema: as a string if that fits, and else as JSON.
+func (l *Location) setInTyped(m *wire.Message, text string, r *rules) error {
+	var root any
+	if len(l.Path) > 0 && m.Value != nil {
+		var ok bool
+		if root, ok = r.typedValue(m.Value); !ok {
+			return l.refuse("what should hold it does not fit its schema")
+		}
+	}
+	choices := []any{text}
+	if !utf8.ValidString(text) {
+		choices[0] = value.Binary(text)
+	} else if parsed, err := value.Parse([]byte(text)); err == nil {
+		choices = append(choices, parsed)
+	}
+	var misfit *codec.Misfit
+	for _, v := range choices {
+		changed, ok := schema.With(root, l.Path, v)
+		if !ok {
+			return l.refuse(noSuchMember)
+		}
+		if misfit = r.typedPayload.Misfit(changed); misfit == nil {
+			m.Value = r.encode(changed)
+			return nil
+		}
+	}
+	return l.refuse(misfit.Error())
 }
 
 // schemaIn is what a message asks of the value there.

@@ -3,13 +3,13 @@ package asyncapi
 import (
 	"cmp"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
 
 	"apigenie/asyncapi/internal/schema"
 	"apigenie/asyncapi/internal/tree"
+	"apigenie/asyncapi/internal/typed"
 	"apigenie/internal/diag"
 )
 
@@ -25,8 +25,12 @@ type Message struct {
 type rules struct {
 	node                  *tree.Node // with its traits
 	payload, headers, key *schema.Schema
-	contentType           string
-	correlation           *Location
+	// typedPayload and typedKey take the place of payload and key where those are Avro or Protobuf.
+	typedPayload, typedKey *typed.Schema
+	// framedKey is the Avro type that a plain string or integer key has when it comes behind a schema id.
+	framedKey   *typed.Schema
+	contentType string
+	correlation *Location
 	// framing is the length of the schema id that the binding puts before the payload, with its magic byte, or 0.
 	framing     int
 	framingNode *tree.Node
@@ -83,9 +87,12 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 	r.contentType, _, _ = strings.Cut(strings.ToLower(cmp.Or(n.Get("contentType").Text(), d.root.Get("defaultContentType").Text())), ";")
 	r.contentType = strings.TrimSpace(r.contentType)
 	binding := d.get(n, "bindings", "kafka")
-	r.payload = d.compileFormatted(written.Get("payload"), n.Get("schemaFormat"))
+	r.payload, r.typedPayload = d.compileFormatted(written.Get("payload"), n.Get("schemaFormat"), n.Get("name").Text(), written.Key)
 	r.headers = d.compileHeaders(written, n)
-	r.key = d.compileFormatted(binding.Get("key"), nil)
+	r.key, r.typedKey = d.compileFormatted(binding.Get("key"), nil)
+	if r.key != nil && r.binary(false) != nil {
+		r.framedKey = typed.AvroPrimitive(d.resolver, r.key.Node.Get("type"))
+	}
 	if r.framingNode = binding.Get("schemaIdLocation"); r.framingNode.Text() == "payload" {
 		size, err := strconv.Atoi(binding.Get("schemaIdPayloadEncoding").Text())
 		if err != nil || size < 0 {
@@ -100,8 +107,9 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 	return r
 }
 
+// isJSON reports whether the payload is JSON text. With an Avro or Protobuf schema, only its content type can say so.
 func (r *rules) isJSON() bool {
-	return r.contentType == "" || strings.HasSuffix(r.contentType, "/json") || strings.HasSuffix(r.contentType, "+json")
+	return r.contentType == "" && r.typedPayload == nil || strings.HasSuffix(r.contentType, "/json") || strings.HasSuffix(r.contentType, "+json")
 }
 
 func (r *rules) isText() bool { return strings.HasPrefix(r.contentType, "text/") }
@@ -111,40 +119,50 @@ func (r *rules) isText() bool { return strings.HasPrefix(r.contentType, "text/")
 func (d *Document) compileHeaders(written, merged *tree.Node) *schema.Schema {
 	headers := d.get(merged, "headers")
 	if headers.Get("schema") == nil || headers.Get("properties") == nil && headers.Get("required") == nil {
-		return d.compileFormatted(headers, nil)
+		return d.compileJSON(headers, nil)
 	}
 	wrapped, bare := headers.Get("schema"), headers.Without("schema").Without("schemaFormat")
 	if ownIsWrapped := d.get(written, "headers", "schema") != nil; ownIsWrapped == d.v3 {
 		wrapped, bare = bare, wrapped
 	}
-	return d.compileFormatted(d.resolver.Merge(wrapped, bare), headers.Get("schemaFormat"))
+	return d.compileJSON(d.resolver.Merge(wrapped, bare), headers.Get("schemaFormat"))
+}
+
+// compileJSON compiles a schema in a place where only JSON Schema can be checked.
+func (d *Document) compileJSON(written, format *tree.Node) *schema.Schema {
+	compiled, other := d.compileFormatted(written, format)
+	if other != nil {
+		d.faults.Add(diag.Unsupported("checking headers against an Avro or Protobuf schema").At(written.Span()))
+	}
+	return compiled
 }
 
 // compileFormatted compiles a schema that may be wrapped with its format. Format is what holds if it is not.
-func (d *Document) compileFormatted(written, format *tree.Node) *schema.Schema {
+// Names are those of the message, by which one of a Protobuf file's may be meant. At most one result is not nil.
+func (d *Document) compileFormatted(written, format *tree.Node, names ...string) (*schema.Schema, *typed.Schema) {
 	n := d.get(written)
 	if inner := n.Get("schema"); inner != nil && (n.Get("schemaFormat") != nil || len(n.Members()) == 1) {
-		written, format = inner, cmp.Or(n.Get("schemaFormat"), format)
-		if schema.KindOf(format.Text()) != schema.Protobuf { // a .proto file is not YAML
-			n = d.get(inner)
-		}
+		n, format = d.get(inner), cmp.Or(n.Get("schemaFormat"), format)
 	}
 	if n.IsNull() {
-		return nil
+		return nil, nil
 	}
-	kind := schema.KindOf(format.Text())
-	isAvro := slices.Contains([]string{"record", "enum", "fixed"}, n.Get("type").Text()) || strings.HasSuffix(n.Span().File(), ".avsc")
-	switch at := cmp.Or(format, written).Span(); {
-	case kind == schema.Avro || kind == schema.JSON && isAvro:
-		d.faults.Add(diag.Unsupported("checking Avro").At(at))
-	case kind == schema.Protobuf:
-		d.faults.Add(diag.Unsupported("checking Protobuf").At(at))
+	var compiled *typed.Schema
+	var err error
+	switch kind := schema.KindOf(format.Text()); {
+	case kind == schema.Avro || kind == schema.JSON && typed.IsAvro(n):
+		compiled, err = typed.CompileAvro(d.resolver, n)
+	case kind == schema.Protobuf || kind == schema.JSON && typed.IsProtoFile(n):
+		compiled, err = typed.CompileProtobuf(d.resolver, n, names...)
 	case kind == schema.Unknown:
-		d.faults.Add(diag.Unsupported("the schema format " + format.Text()).At(at))
+		err = diag.Unsupported("the schema format " + format.Text()).At(format.Span())
 	default:
-		return d.compile(n)
+		return d.compile(n), nil
 	}
-	return nil
+	if err != nil {
+		d.faults.Add(diag.From(err, "spec.schema"))
+	}
+	return nil, compiled
 }
 
 func (d *Document) compile(n *tree.Node) *schema.Schema {

@@ -41,7 +41,7 @@ func (v Verdict) ReplyTo(request *codec.Record) (*Reply, *diag.Finding) {
 	if promise.Address == nil {
 		return reply, nil
 	}
-	if address, ok := promise.Address.Text(request); ok {
+	if address, ok := promise.Address.Text(v.Uses[i].readable(request)); ok {
 		reply.Topic, reply.Addressed = address, true
 	}
 	if reply.Topic != "" {

@@ -25,7 +25,7 @@ const (
 // Where the schemas allow it, Check credits this message for it and no other. It has a correlation id and a reply
 // address where the document gives them a place, and no topic if the channel has none.
 //
-// The record is the caller's own. The error is a *diag.Finding.
+// The record is the caller's own, and has no schema id: see Wire. The error is a *diag.Finding.
 func (u Use) Sample() (*wire.Message, error) {
 	doc := u.Channel.doc
 	known, ok := doc.samples.Load(u)
@@ -55,7 +55,7 @@ func (u Use) SampleOn(topic string) (*wire.Message, error) {
 	fewest := 0
 	for m := range u.drafts() {
 		if m.Topic = topic; topic == "" {
-			m.Topic = u.Channel.topicFor(m)
+			m.Topic = u.Channel.topicFor(u.Codecs().Record(m))
 		}
 		u.repeatParameters(m)
 		if findings := u.findings(m); len(findings) > 0 {
@@ -78,11 +78,11 @@ func (u Use) SampleOn(topic string) (*wire.Message, error) {
 	return best, nil
 }
 
-// Accepts reports whether a record is valid as the message.
-func (u Use) Accepts(record *codec.Record) bool { return len(judge(record, u, nil).findings) == 0 }
+// Accepts reports whether a record is valid as the message. It need not have a schema id yet.
+func (u Use) Accepts(record *codec.Record) bool { return len(judge(record, u).findings) == 0 }
 
 func (u Use) findings(m *wire.Message) diag.List {
-	return judge(codec.Default.Record(m), u, nil).findings
+	return judge(codec.Default.Record(m), u).findings
 }
 
 // Action is what the application does with the message. On a channel that no operation uses, it receives it.
@@ -109,7 +109,7 @@ func (u Use) misreadings(m *wire.Message) int {
 	count := 0
 	for _, uses := range settings {
 		if len(uses) > 1 && slices.Contains(uses, u) {
-			if best, _ := bestFit(codec.Default.Record(m), uses, Query{}); best.use.Message != u.Message {
+			if best, _ := bestFit(codec.Default.Record(m), uses, Query{Unframed: true}); best.use.Message != u.Message {
 				count++
 			}
 		}
@@ -128,6 +128,9 @@ func (u Use) drafts() iter.Seq[*wire.Message] {
 		key := bytesOf(keys[max(slices.IndexFunc(keys, func(v any) bool {
 			return v != nil && (r.key == nil || r.key.Accepts(r.key.FromBytes(bytesOf(v))))
 		}), 0)])
+		if r.typedKey != nil {
+			key = r.typedKey.Encode(r.typedKey.Sample())
+		}
 		offer := func(payload any, given *value.Object) bool {
 			for _, made := range headerSets {
 				headers, _ := made.(*value.Object)
@@ -142,19 +145,22 @@ func (u Use) drafts() iter.Seq[*wire.Message] {
 			return true
 		}
 		for _, e := range u.Message.examples() {
-			payload := e.payloadValue(r.payload)
+			payload := e.payloadValue(r)
 			if e.payload == nil {
-				payload = madeUp(r.payload, "payload", 1)[0]
+				payload = r.madeUpPayloads(1)[0]
+			}
+			if r.typedPayload != nil && r.typedPayload.Misfit(payload) != nil {
+				continue // it has no bytes
 			}
 			if headers := e.headerValues(); !offer(payload, headers) || headers != nil && !offer(payload, nil) {
 				return
 			}
 		}
 		// Most messages need only the first, and the others can be costly.
-		if !offer(madeUp(r.payload, "payload", 1)[0], nil) {
+		if !offer(r.madeUpPayloads(1)[0], nil) {
 			return
 		}
-		for _, payload := range madeUp(r.payload, "payload", payloadVariants)[1:] {
+		for _, payload := range r.madeUpPayloads(payloadVariants)[1:] {
 			if !offer(payload, nil) {
 				return
 			}
@@ -173,16 +179,23 @@ func madeUp(s *schema.Schema, name string, count int) []any {
 	return []any{s.NearMiss(name)}
 }
 
-// encode writes a payload as the message's content type and framing ask.
+func (r *rules) madeUpPayloads(count int) []any {
+	if r.typedPayload != nil {
+		return []any{r.typedPayload.Sample()}
+	}
+	return madeUp(r.payload, "payload", count)
+}
+
+// encode writes a payload as the message's content type and schema ask, with no schema id.
 func (r *rules) encode(payload any) []byte {
-	data := make([]byte, r.framing)
-	if r.framing > 1 {
-		data[r.framing-1] = 1 // the schema's id
+	switch {
+	case r.isJSON():
+		return value.AppendJSON(nil, payload)
+	case r.typedPayload != nil:
+		return r.typedPayload.Encode(payload)
+	default:
+		return append([]byte{}, bytesOf(payload)...)
 	}
-	if r.isJSON() {
-		return value.AppendJSON(data, payload)
-	}
-	return append(data, bytesOf(payload)...)
 }
 
 // bytesOf writes a key or a header.
@@ -207,7 +220,7 @@ const sampleID = "00000000-0000-4000-8000-000000000001"
 // addIDs gives a valid record its correlation id and its reply address, and counts those that it cannot have.
 func (u Use) addIDs(m *wire.Message) (missing int) {
 	if l := u.Message.Correlation(); l != nil {
-		if _, has := l.Text(codec.Default.Record(m)); !has && !u.setFirstValid(m, l, sampleID) {
+		if _, has := l.Text(u.Codecs().Record(m)); !has && !u.setFirstValid(m, l, sampleID) {
 			missing++
 		}
 	}

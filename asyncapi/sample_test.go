@@ -19,8 +19,8 @@ func sampleOf(t *testing.T, use Use) *codec.Record {
 	if err != nil {
 		t.Fatal(err)
 	}
-	record := codec.Default.Record(m)
-	verdict := NewContract(use.Channel.doc).Check(record, Query{Action: use.Action(), Channel: use.Channel})
+	record := use.Codecs().Record(m)
+	verdict := NewContract(use.Channel.doc).Check(record, Query{Action: use.Action(), Channel: use.Channel, Unframed: true})
 	if got := describeVerdict(verdict); got != "fits "+use.Message.Name {
 		t.Fatalf("the sample of %s is %s, which %s", use.Message.Name, record, got)
 	}
@@ -101,7 +101,7 @@ func TestSampleRecords(t *testing.T) {
   examples: [payload: x, {payload: 7, headers: {b: given}}]}`), `t key "1" headers {"a":"a-1","b":"given"} value 7`},
 		{"a key for a compacted topic", onChannel("address: t, bindings: {kafka: {configs: {cleanup.policy: compact}}}"), `t key "key-1" value {}`},
 		{"text", withMessage("{contentType: text/plain, payload: {const: a b}}"), `t value "a b"`},
-		{"framing", withMessage("{payload: {const: 1}, bindings: {kafka: {schemaIdLocation: payload}}}"), `t value "0x000000000131"`},
+		{"no schema id", withMessage("{payload: {const: 1}, bindings: {kafka: {schemaIdLocation: payload}}}"), `t value 1`},
 		{"an undeclared correlation id", withMessage("{correlationId: {location: '$message.header#/id'}}"), `t headers {"id":"` + sampleID + `"} value {}`},
 		{"an id that the example lacks", withMessage("{correlationId: {location: '$message.payload#/id'}, payload: {properties: {id: {type: integer}}}, examples: [payload: {a: 1}]}"), `t value {"a":1,"id":1}`},
 		{"a reply address", strings.Replace(withMessage("{}"), "action:", addressed, 1), `t headers {"to":"t.replies"} value {}`},

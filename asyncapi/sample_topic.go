@@ -11,7 +11,7 @@ import (
 )
 
 // topicFor is the channel's topic, with values for its parameters that suit a record.
-func (c *Channel) topicFor(m *wire.Message) string {
+func (c *Channel) topicFor(record *codec.Record) string {
 	if !c.isTemplate() {
 		return c.name()
 	}
@@ -19,15 +19,15 @@ func (c *Channel) topicFor(m *wire.Message) string {
 	return placeholder().ReplaceAllStringFunc(c.name(), func(string) string {
 		p := parameters[0]
 		parameters = parameters[1:]
-		return p.sample(m)
+		return p.sample(record)
 	})
 }
 
 // sample is the value that a record has for the parameter, or else one from the document or a made-up one.
-func (p parameter) sample(m *wire.Message) string {
+func (p parameter) sample(record *codec.Record) string {
 	var texts []string
 	if p.location != nil {
-		inRecord, _ := p.location.Text(codec.Default.Record(m))
+		inRecord, _ := p.location.Text(record)
 		texts = append(texts, inRecord)
 	}
 	for _, written := range slices.Concat(p.node.Get("default").List(), p.node.Get("examples").List()) {
@@ -64,7 +64,7 @@ func (u Use) repeatParameters(m *wire.Message) {
 		if l == nil {
 			continue
 		}
-		old, has := l.Text(codec.Default.Record(m))
+		old, has := l.Text(u.Codecs().Record(m))
 		if old != text && l.Set(&changed, text, u) == nil && (has || len(u.findings(&changed)) <= len(u.findings(m))) {
 			*m = changed
 		}

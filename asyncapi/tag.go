@@ -18,7 +18,7 @@ type Tag struct {
 // An optional one is listed only if another candidate refuses it, since a right record may be without it.
 func (u Use) Tags(valid *wire.Message, candidates []Use) []Tag {
 	const maxPlaces = 200
-	r, f := u.Message.rules(), judge(codec.Default.Record(valid), u, nil)
+	r, f := u.Message.rules(), judge(codec.Default.Record(valid), u)
 	var tags []Tag
 	worth := map[*Location]int{}
 	for _, inHeader := range []bool{false, true} {

@@ -24,6 +24,9 @@ func tooDeep(span diag.Span) *diag.Finding {
 
 // Parse reads a document. The error is a *diag.Finding.
 func Parse(source *diag.Source) (*Node, error) {
+	if strings.HasSuffix(source.Name, ".proto") { // it stands for its text, as if that were written inline
+		return &Node{scalar: source.Text, source: source}, nil
+	}
 	data := []byte(source.Text)
 	if strings.HasSuffix(source.Name, ".avsc") {
 		data = withoutComments(data)

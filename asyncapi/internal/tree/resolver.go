@@ -28,6 +28,9 @@ func NewResolver(read diag.ReadFunc) *Resolver {
 	return &Resolver{read: read, files: map[string]file{}, resolved: map[*Node]*Node{}}
 }
 
+// Read reads a file that is not a document.
+func (r *Resolver) Read(path string) ([]byte, error) { return r.read(path) }
+
 // Load reads a file once. The error is a *diag.Finding.
 func (r *Resolver) Load(path string) (*Node, error) {
 	path = filepath.Clean(path)
@@ -104,6 +107,11 @@ func (r *Resolver) Step(n *Node) (*Node, error) {
 			return nil, cause
 		}
 		return nil, broken(ref, "cannot be read: %v", err).WithHint("a path starts from the file that holds the reference")
+	}
+	if strings.HasSuffix(path, ".proto") { // the fragment names one of its messages
+		named := *target
+		named.Key = strings.TrimPrefix(unescape(fragment), "/")
+		return &named, nil
 	}
 	for _, token := range PointerTokens(unescape(fragment)) {
 		if target.Child(token) == nil {
@@ -210,7 +218,7 @@ func (r *Resolver) BrokenReferences(root *Node) diag.List {
 		if seen[n] || !n.IsObject() && !n.IsArray() {
 			return
 		}
-		if seen[n] = true; n.Ref() != nil && !strings.HasSuffix(n.Ref().Text(), ".proto") {
+		if seen[n] = true; n.Ref() != nil {
 			if target, err := r.Resolve(n); err != nil {
 				findings.Add(diag.From(err, "spec.ref"))
 			} else {
