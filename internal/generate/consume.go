@@ -103,13 +103,13 @@ func reference(name string, l *asyncapi.Location) (string, error) {
 
 // answer makes the region that replies to the request that the named region read.
 func (w *writer) answer(name string, use asyncapi.Use, request *wire.Message, reply asyncapi.Use) (*region, error) {
-	r, m, err := w.answerTopic(name, use, request, reply)
+	r, m, q, err := w.answerTopic(name, use, request, reply)
 	if err != nil {
 		return nil, err
 	}
 	from, to := use.Message.Correlation(), reply.Message.Correlation()
 	if from == nil || to == nil {
-		return r, r.carry(m, reply.Message.IsJSON())
+		return r, w.carry(r, reply, m, q)
 	}
 	if from.InHeader && from.String() == to.String() { // an id inside a header's JSON comes with the whole header
 		from = &asyncapi.Location{InHeader: true, Path: from.Path[:1], Span: from.Span}
@@ -119,32 +119,37 @@ func (w *writer) answer(name string, use asyncapi.Use, request *wire.Message, re
 	if id.template, err = reference(name, from); err != nil {
 		return nil, err
 	}
-	if err := to.Set(m, id.marker, reply); err != nil {
-		return nil, err
+	if to.Set(m, id.marker, reply) != nil { // Avro has a type for UUIDs alone
+		id.marker = unusedMarker(m, uuidMarker)
+		if err := to.Set(m, id.marker, reply); err != nil {
+			return nil, err
+		}
 	}
-	return r, r.carry(m, reply.Message.IsJSON(), id)
+	return r, w.carry(r, reply, m, q, id)
 }
 
 // answerTopic starts a reply's region, on the topic that the request names or else the document does.
-func (w *writer) answerTopic(name string, use asyncapi.Use, request *wire.Message, reply asyncapi.Use) (*region, *wire.Message, error) {
+func (w *writer) answerTopic(name string, use asyncapi.Use, request *wire.Message, reply asyncapi.Use) (*region, *wire.Message, asyncapi.Query, error) {
+	q := asyncapi.Query{Action: reply.Action(), Channel: reply.Channel, Prefer: reply.Message.Name, Unframed: true}
 	m, err := reply.Sample()
 	if err != nil {
-		return nil, nil, err
+		return nil, nil, q, err
 	}
 	r, promise := &region{}, use.Operation.Reply
 	if promise.Address != nil && m.Topic == "" {
 		if promise.Channel == nil || !r.refer("channel", promise.Channel.ID) {
 			r.comment = "The document gives this reply no channel, so the contract cannot find it."
 			r.direct("spec", "none")
+			r.unchecked = true
 		}
 		r.topic, err = reference(name, promise.Address)
-		return r, m, err
+		return r, m, q, err
 	}
 	if topic := reply.Channel.TopicLike(use.Channel, request.Topic); topic != "" {
 		if m, err = reply.SampleOn(topic); err != nil {
-			return nil, nil, err
+			return nil, nil, q, err
 		}
 	}
-	r.topic = m.Topic
-	return r, w.withWritableHeaders(m, w.settleChannel(r, reply, m.Topic)), checkTopic(m.Topic, reply.Channel)
+	r.topic, q = m.Topic, w.settleChannel(r, reply, m.Topic)
+	return r, w.withWritableHeaders(m, q), q, checkTopic(m.Topic, reply.Channel)
 }

@@ -90,16 +90,9 @@ func inertJSON(text string) string { return strings.ReplaceAll(text, "{{", `{\u0
 
 // body writes a record's value. No line of indented JSON can be taken for a comment, a separator or an assertion.
 func body(data []byte, isJSON bool) string {
-	if !isJSON {
+	var indented bytes.Buffer
+	if !isJSON || !value.IsJSON(data) || json.Indent(&indented, data, "", "  ") != nil {
 		return literal(data, true)
 	}
-	framing := ""
-	if start := bytes.IndexFunc(data, func(r rune) bool { return r >= ' ' }); start > 0 {
-		framing, data = literal(data[:start], true), data[start:]
-	}
-	var indented bytes.Buffer
-	if !value.IsJSON(data) || json.Indent(&indented, data, "", "  ") != nil {
-		return framing + literal(data, true)
-	}
-	return framing + inertJSON(indented.String())
+	return inertJSON(indented.String())
 }

@@ -45,11 +45,11 @@ func (w *writer) request(use asyncapi.Use) (*region, *asyncapi.Reply, error) {
 		return nil, nil, err
 	}
 	r.comment = summaryOf(use)
-	record := codec.Default.Record(m)
-	if w.contract.Check(record, asyncapi.Query{Action: q.Action, Channel: q.Channel}).Message() != use.Message {
+	record := use.Codecs().Record(m)
+	if w.contract.Check(codec.Default.Record(m), unnamed(q)).Message() != use.Message {
 		r.refer("message", use.Message.Name) // it fits another just as well
 	}
-	reply, unaddressed := w.contract.Check(record, q).ReplyTo(record)
+	reply, unaddressed := w.contract.Check(codec.Default.Record(m), q).ReplyTo(record)
 	if unaddressed != nil {
 		return nil, nil, unaddressed.At(unaddressed.Rule)
 	}
@@ -65,7 +65,7 @@ func (w *writer) request(use asyncapi.Use) (*region, *asyncapi.Reply, error) {
 		}
 		m, fresh = w.withFreshID(use, m, q)
 	}
-	return r, reply, r.carry(m, use.Message.IsJSON(), fresh...)
+	return r, reply, w.carry(r, use, m, q, fresh...)
 }
 
 func summaryOf(use asyncapi.Use) string {
@@ -123,7 +123,7 @@ func await(r *region, reply *asyncapi.Reply) error {
 // withFreshID puts a placeholder for a new UUID in the place of the correlation id, if any UUID will do there.
 func (w *writer) withFreshID(use asyncapi.Use, m *wire.Message, q asyncapi.Query) (*wire.Message, []placeholder) {
 	credited := w.contract.Check(codec.Default.Record(m), q).Message()
-	marker := unusedMarker(m, "fedcba98-abcd-4ef0-bcde-%012d")
+	marker := unusedMarker(m, uuidMarker)
 	changed := m.Detach()
 	for _, id := range []string{"01234567-0123-4567-8901-abcdefabcdef", marker} { // patterns tell letters from digits
 		if use.Message.Correlation().Set(changed, id, use) != nil {
@@ -144,7 +144,7 @@ func (w *writer) breach(use asyncapi.Use) {
 	}
 	for _, b := range w.contract.Breaches(use, m, q) {
 		r := &region{title: titleOf(use) + ", invalid: " + shortened(b.Problem), topic: valid.topic, directives: slices.Clone(valid.directives)}
-		if r.direct("invalid", ""); r.carry(b.Record, use.Message.IsJSON()) == nil {
+		if r.direct("invalid", ""); w.carry(r, use, b.Record, q) == nil {
 			w.add(r)
 		}
 	}

@@ -15,6 +15,8 @@ type region struct {
 	directives           []string
 	topic, subscribe     string
 	key, body            string
+	// unchecked is whether the region turns the contract off.
+	unchecked bool
 }
 
 func (r *region) direct(name, text string) {
@@ -32,6 +34,9 @@ func (r *region) refer(directive, name string) bool {
 
 // placeholder is a template that takes the place of a marker in a record.
 type placeholder struct{ marker, template string }
+
+// uuidMarker is the format of a marker that is a UUID.
+const uuidMarker = "fedcba98-abcd-4ef0-bcde-%012d"
 
 // unusedMarker numbers a format so that the record does not hold the result.
 func unusedMarker(m *wire.Message, format string) string {

@@ -152,7 +152,7 @@ func (w *writer) add(r *region) {
 
 // settleChannel names a message's channel if its topic alone does not.
 func (w *writer) settleChannel(r *region, use asyncapi.Use, topic string) asyncapi.Query {
-	q := asyncapi.Query{Action: use.Action(), Prefer: use.Message.Name}
+	q := asyncapi.Query{Action: use.Action(), Prefer: use.Message.Name, Unframed: true}
 	if use.Channel.IsRespelled() {
 		r.note = "Kafka does not allow this channel's address as a topic, so it is written with dots."
 	}

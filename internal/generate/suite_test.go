@@ -101,8 +101,8 @@ func TestSuiteText(t *testing.T) {
 	if plan := compile(t, suite.Text, d); len(plan.Regions) != suite.Regions {
 		t.Errorf("%d regions were written and %d read", suite.Regions, len(plan.Regions))
 	}
-	if len(suite.Warnings) != 2 || suite.Warnings.HasErrors() {
-		t.Errorf("want warnings for the channel with no topic and for Avro, got %v", suite.Warnings)
+	if len(suite.Warnings) != 1 || suite.Warnings.HasErrors() {
+		t.Errorf("want a warning for the channel with no topic, got %v", suite.Warnings)
 	}
 }
 
@@ -136,6 +136,14 @@ subscribe: desk.questions?
 topic: desk.lookups
 
 {"reply to": "desk.mine"}
+
+###
+# @respond
+KAFKA kafka://service
+subscribe: desk.questions?
+topic: desk.audit
+
+{{$hex}}
 `
 	d := load(t, "testdata/desk.yaml", diag.ReadFile)
 	suite := Write(asyncapi.NewContract(d), Options{})
@@ -143,7 +151,7 @@ topic: desk.lookups
 	if len(finished) != suite.Regions {
 		t.Fatalf("%d of %d regions ran", len(finished), suite.Regions)
 	}
-	reply := finished[len(finished)-1].Sent
+	reply := finished[len(finished)-2].Sent
 	if len(reply) != 1 || reply[0].Topic != "desk.mine" || value.JSON(reply[0].DecodedValue().Value) != `{"for":42}` {
 		t.Errorf("the reply to the application's request is %v", reply)
 	}
@@ -214,7 +222,8 @@ func TestCorpusSuites(t *testing.T) {
 			path, options := filepath.Join(dir, row.File), Options{Invalid: true, EveryReply: true}
 			d := load(t, path, diag.ReadFile)
 			suite := Write(asyncapi.NewContract(d), options)
-			compile(t, suite.Text, d)
+			plain := checkEncodedRegions(t, suite.Text, d)
+			compile(t, plain, d)
 			if again := Write(asyncapi.NewContract(load(t, path, diag.ReadFile)), options); again.Text != suite.Text {
 				t.Error("a second suite differs from the first")
 			}
@@ -224,7 +233,7 @@ func TestCorpusSuites(t *testing.T) {
 				}
 			}
 			// The regions that read nothing need no application.
-			alone := slices.DeleteFunc(strings.SplitAfter(suite.Text, "\n\n###"), func(region string) bool {
+			alone := slices.DeleteFunc(strings.SplitAfter(plain, "\n\n###"), func(region string) bool {
 				return strings.Contains(region, "\nsubscribe: ") || strings.Contains(region, "{{request")
 			})
 			run(t, compile(t, strings.Join(alone, ""), d), nil)
