@@ -3,11 +3,10 @@ package kafka
 import (
 	"context"
 	"errors"
-	"fmt"
+	"net"
 	"slices"
 	"strings"
 	"sync"
-	"time"
 
 	"github.com/IBM/sarama"
 
@@ -18,21 +17,23 @@ import (
 // Cluster is the wire.Conn of Kafka. Each request borrows a connection for itself, so a send never queues behind a
 // long poll, and one exchange after another needs only one connection to each broker.
 type Cluster struct {
-	config Config
-	scram  func() sarama.SCRAMClient
+	config       Config
+	coordinators sync.Map // group to address
 
 	// life ends with Close. Polls that outlive their reader run under it, and tasks waits for them.
 	life  context.Context
 	end   context.CancelFunc
 	tasks sync.WaitGroup
 
-	mu      sync.Mutex
-	idle    map[string][]*connection
-	reached map[string]bool // addresses that have answered, which are worth waiting for when they stop
-	source  string          // the address that last gave metadata
-	brokers []string
-	topics  map[string]*topic
-	turns   map[string]int32 // each topic's next partition for a record without a key
+	mu            sync.Mutex
+	idle          map[string][]*connection
+	reached       map[string]bool // addresses that have answered, which are worth waiting for when they stop
+	source        string          // the address that last gave metadata
+	brokers       []string
+	topics        map[string]*topic
+	producers     []*producer // idle
+	noIdempotence bool
+	turns         map[string]int32 // each topic's next partition for a record without a key
 }
 
 var _ wire.Conn = (*Cluster)(nil)
@@ -40,9 +41,10 @@ var _ wire.Conn = (*Cluster)(nil)
 // New returns a cluster that connects when it is first used.
 func New(config Config) *Cluster {
 	configureSarama()
+	config.scram = newScram(config.Credentials)
 	c := &Cluster{
-		config: config, scram: newScram(config.Credentials),
-		idle: map[string][]*connection{}, reached: map[string]bool{}, topics: map[string]*topic{}, turns: map[string]int32{},
+		config: config,
+		idle:   map[string][]*connection{}, reached: map[string]bool{}, topics: map[string]*topic{}, turns: map[string]int32{},
 	}
 	c.life, c.end = context.WithCancel(context.Background())
 	return c
@@ -72,7 +74,7 @@ func (c *Cluster) call(ctx context.Context, address string, request func(*sarama
 	if err != nil {
 		return err
 	}
-	stop := context.AfterFunc(ctx, func() { _ = conn.socket.Close() })
+	stop := context.AfterFunc(ctx, conn.close) // which also ends a wait that the broker asked for
 	err = request(conn.broker)
 	intact := stop()
 	if err != nil || !intact {
@@ -89,12 +91,17 @@ func (c *Cluster) call(ctx context.Context, address string, request func(*sarama
 		return nil
 	case !intact:
 		return transient{diag.Errorf("broker.silent", "%s did not answer in time", address), true}
+	case errors.As(err, new(*diag.Finding)): // no token could be had to log in again
+		return err
+	case errors.Is(err, sarama.ErrSASLAuthenticationFailed):
+		return diag.Errorf("connect.auth", "%s refused the credentials when the session had to be renewed", address).
+			WithHint("a fixed token does not outlast its expiry: set token-url for one that is renewed")
 	case errors.Is(err, sarama.ErrUnsupportedVersion):
 		return diag.Errorf("connect.failed", "%s does not offer the requests of a broker", address).
 			WithHint("use a broker's listener, not a controller's, and Kafka 2.3 or later")
 	case !isConnectionLoss(err):
 		return diag.Errorf("broker.corrupt", "the exchange with %s could not be understood: %v", address, err)
-	case !c.reached[address] && c.config.Mechanism == "":
+	case c.source == "" && c.config.Mechanism == "":
 		return diag.Errorf("connect.auth", "%s closed the connection at the first request, as a broker does that wants a login", address).
 			WithHint("set the username and password headers, or APIGENIE_KAFKA_USERNAME and APIGENIE_KAFKA_PASSWORD")
 	default:
@@ -110,7 +117,7 @@ func (c *Cluster) borrow(ctx context.Context, address string) (*connection, erro
 		c.idle[address] = idle[:len(idle)-1]
 		return idle[len(idle)-1], nil
 	}
-	reached, source := c.reached[address], c.source
+	reached, source, brokers := c.reached[address], c.source, c.brokers
 	c.mu.Unlock()
 
 	conn, err := c.connect(ctx, address)
@@ -118,132 +125,33 @@ func (c *Cluster) borrow(ctx context.Context, address string) (*connection, erro
 		return conn, nil
 	}
 	finding := diag.From(err, "connect.failed")
+	explained := func(f *diag.Finding) *diag.Finding {
+		f.Details = []string{finding.Message}
+		return f
+	}
 	switch {
-	case reached:
-		lost := diag.Errorf("connection.lost", "the connection to %s was lost, and cannot be made again", address)
-		lost.Details = []string{finding.Message}
-		return nil, transient{Finding: lost}
-	case source != "" && !slices.Contains(c.config.Bootstrap, address):
-		advertised := diag.Errorf("connect.advertised", "%s answered, but it advertises a broker at %s, which cannot be reached", source, address)
-		advertised.Details = []string{finding.Message}
-		return nil, advertised.WithHint("set the broker's advertised.listeners to an address that works from here")
-	default:
+	case source == "" || !strings.HasPrefix(finding.Code, "connect."):
 		return nil, finding
+	case reached:
+		return nil, transient{Finding: explained(diag.Errorf("connection.lost", "the connection to %s was lost, and cannot be made again", address))}
+	case !slices.Contains(c.config.Bootstrap, address):
+		finding = explained(diag.Errorf("connect.advertised", "%s answered, but it advertises a broker at %s, which cannot be reached", source, address)).
+			WithHint("set the broker's advertised.listeners to an address that works from here")
 	}
+	if anotherListens(ctx, brokers, address) { // so this one is likely down, and its partitions about to move
+		return nil, transient{Finding: finding}
+	}
+	return nil, finding
 }
 
-// staggerTime is the head start of one server over the next.
-const staggerTime = 150 * time.Millisecond
-
-// callAny runs a request that is safe to repeat on the first server that answers. A server that is down costs
-// staggerTime at most.
-func callAny[T any](ctx context.Context, c *Cluster, request func(*sarama.Broker) (T, error)) (T, error) {
-	c.mu.Lock()
-	var addresses []string
-	for _, address := range slices.Concat([]string{c.source}, c.config.Bootstrap, c.brokers) {
-		if address != "" && !slices.Contains(addresses, address) {
-			addresses = append(addresses, address)
-		}
-	}
-	c.mu.Unlock()
-
-	type answer struct {
-		index    int
-		response T
-		err      error
-	}
-	ctx, cancel := context.WithCancel(ctx)
+func anotherListens(ctx context.Context, brokers []string, except string) bool {
+	ctx, cancel := context.WithTimeout(ctx, probeTime)
 	defer cancel()
-	answers, failures := make(chan answer, len(addresses)), make([]error, len(addresses))
-	for started, failed := 0, 0; failed < len(addresses); {
-		var stagger <-chan time.Time
-		if started < len(addresses) {
-			a := answer{index: started}
-			c.tasks.Go(func() {
-				a.err = c.call(ctx, addresses[a.index], func(b *sarama.Broker) (err error) {
-					a.response, err = request(b)
-					return err
-				})
-				answers <- a
-			})
-			if started++; started < len(addresses) {
-				stagger = time.After(staggerTime)
-			}
+	return slices.ContainsFunc(brokers, func(address string) bool {
+		if address == except {
+			return false
 		}
-		select {
-		case <-stagger:
-		case a := <-answers:
-			if a.err == nil {
-				c.mu.Lock()
-				c.source = addresses[a.index]
-				c.mu.Unlock()
-				return a.response, nil
-			}
-			failures[a.index] = a.err
-			failed++
-		}
-	}
-	var none T
-	if first, ok := errors.AsType[*diag.Finding](failures[0]); ok {
-		for _, other := range failures[1:] {
-			if !strings.Contains(other.Error(), "advertises") {
-				first.Details = append(first.Details, other.Error())
-			}
-		}
-	}
-	return none, failures[0]
-}
-
-// retry repeats an attempt for as long as it fails in a way that may pass, and ctx lasts.
-// Again tells the attempt that what it knows of the cluster may be out of date.
-func (c *Cluster) retry(ctx context.Context, attempt func(again bool) error) error {
-	var last error
-	for pause, again := minPause, false; ; pause, again = min(2*pause, maxPause), true {
-		err := attempt(again)
-		if !isTransient(err) {
-			return err
-		}
-		if last == nil || ctx.Err() == nil { // an attempt that was cut short says least about the cause
-			last = err
-		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
-			// What stayed away this long is not waited for again.
-			c.mu.Lock()
-			defer c.mu.Unlock()
-			for address := range c.reached {
-				if len(c.idle[address]) == 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-					delete(c.reached, address)
-				}
-			}
-			return last
-		}
-	}
-}
-
-// The pauses between attempts.
-const (
-	minPause = 2 * time.Millisecond
-	maxPause = 100 * time.Millisecond
-)
-
-// each runs f for every leader at once, and returns the error that matters most.
-func each[T any](byLeader map[string]T, f func(leader string, work T) error) error {
-	errs := make(chan error, len(byLeader))
-	for leader, work := range byLeader {
-		if len(byLeader) == 1 {
-			return f(leader, work)
-		}
-		go func() { errs <- f(leader, work) }()
-	}
-	var worst error
-	for range byLeader {
-		worst = worse(worst, <-errs)
-	}
-	return worst
-}
-
-func partitionName(topic string, partition int32) string {
-	return fmt.Sprintf("%s[%d]", topic, partition)
+		conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
+		return err == nil && conn.Close() == nil
+	})
 }

@@ -3,6 +3,8 @@
 package kafka
 
 import (
+	"cmp"
+	"context"
 	"crypto/tls"
 	"net"
 	"strconv"
@@ -21,6 +23,9 @@ const (
 	Plain       = "PLAIN"
 	ScramSHA256 = "SCRAM-SHA-256"
 	ScramSHA512 = "SCRAM-SHA-512"
+	OAuthBearer = "OAUTHBEARER"
+	// MSKIAM is OAUTHBEARER with a token that AWS credentials sign.
+	MSKIAM = "AWS_MSK_IAM"
 )
 
 // Address is where a cluster is first reached.
@@ -77,16 +82,22 @@ func CheckTopic(name string) error {
 // Credentials are a SASL identity. The zero value is none.
 type Credentials struct {
 	Mechanism, Username, Password string
+	// Token supplies a token for each login, and again when the broker's session is about to end.
+	Token      func(context.Context) (string, error)
+	Extensions map[string]string
 }
 
 // Config is how to reach one cluster.
 type Config struct {
 	Address
 	Credentials
+	ClientID string
 	// TLS applies to a secure address; nil verifies against the system's roots.
 	TLS *tls.Config
 	// ConnectTimeout bounds making one connection, with its handshakes.
 	ConnectTimeout time.Duration
+
+	scram func() sarama.SCRAMClient
 }
 
 // sarama has only process-wide switches for these.
@@ -103,18 +114,30 @@ const (
 	fetchVersion    = 11
 )
 
-func (c Credentials) saramaConfig(conn net.Conn) *sarama.Config {
+func (c Config) saramaConfig(conn net.Conn) *sarama.Config {
 	config := sarama.NewConfig()
-	config.ClientID, config.Version = "apigenie", sarama.V2_8_0_0
+	// The version only bounds the requests that sarama lets us make.
+	config.ClientID, config.Version = cmp.Or(c.ClientID, "apigenie"), sarama.V3_7_0_0
 	config.Net.Proxy.Enable, config.Net.Proxy.Dialer = true, dialed{conn}
 	// Contexts set the deadlines, by closing the socket.
 	config.Net.ReadTimeout, config.Net.WriteTimeout = 24*time.Hour, 24*time.Hour
 	if c.Mechanism != "" {
 		sasl := &config.Net.SASL
 		sasl.Enable, sasl.Version, sasl.Mechanism = true, sarama.SASLHandshakeV1, sarama.SASLMechanism(c.Mechanism)
-		sasl.User, sasl.Password = c.Username, c.Password
+		if sasl.User, sasl.Password, sasl.SCRAMClientGeneratorFunc = c.Username, c.Password, c.scram; c.Token != nil {
+			sasl.Mechanism, sasl.TokenProvider = sarama.SASLTypeOAuth, tokenProvider{c}
+		}
 	}
 	return config
+}
+
+type tokenProvider struct{ config Config }
+
+func (p tokenProvider) Token() (*sarama.AccessToken, error) {
+	ctx, cancel := context.WithTimeout(context.Background(), p.config.ConnectTimeout)
+	defer cancel()
+	token, err := p.config.Token(ctx)
+	return &sarama.AccessToken{Token: token, Extensions: p.config.Extensions}, err
 }
 
 // dialed hands sarama a socket that we keep, so that closing it cancels whatever sarama is waiting for.

@@ -47,11 +47,16 @@ func (c *connection) close() {
 func (c *Cluster) connect(parent context.Context, address string) (*connection, error) {
 	ctx, cancel := context.WithTimeout(parent, c.config.ConnectTimeout)
 	defer cancel()
+	if c.config.Token != nil { // fetched here, where it can be cancelled, sarama then finds it at hand
+		if _, err := c.config.Token(ctx); err != nil {
+			return nil, err
+		}
+	}
 	conn, err := c.dial(ctx, address)
 	if err != nil {
 		return nil, err
 	}
-	opened, err := handshake(ctx, address, conn, c.config.Credentials, c.scram)
+	opened, err := handshake(ctx, address, conn, c.config)
 	if err != nil {
 		return nil, c.explainHandshake(ctx, opened, err)
 	}
@@ -94,10 +99,9 @@ func (c *Cluster) dial(ctx context.Context, address string) (net.Conn, error) {
 }
 
 // handshake agrees on versions and logs in. On an error the connection is closed.
-func handshake(ctx context.Context, address string, conn net.Conn, credentials Credentials, scram func() sarama.SCRAMClient) (*connection, error) {
+func handshake(ctx context.Context, address string, conn net.Conn, settings Config) (*connection, error) {
 	opened := &connection{address: address, socket: &socket{Conn: conn}, broker: sarama.NewBroker(address)}
-	config := credentials.saramaConfig(opened.socket)
-	config.Net.SASL.SCRAMClientGeneratorFunc = scram
+	config := settings.saramaConfig(opened.socket)
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	err := opened.broker.Open(config)
 	if err == nil {
@@ -120,7 +124,7 @@ func speaksPlainKafka(ctx context.Context, address string) bool {
 	if err != nil {
 		return false
 	}
-	opened, err := handshake(ctx, address, conn, Credentials{}, nil)
+	opened, err := handshake(ctx, address, conn, Config{})
 	opened.close()
 	return err == nil
 }
@@ -146,6 +150,9 @@ func (c *Cluster) explainHandshake(ctx context.Context, conn *connection, err er
 	case errors.Is(err, sarama.ErrIllegalSASLState), errors.Is(err, sarama.ErrUnsupportedVersion):
 		return diag.Errorf("connect.mechanism", "%s does not use SASL, but credentials were given", address).
 			WithHint("use the port of the broker's SASL listener, or leave out the credentials, also from the environment")
+	case conn.socket.spoke.Load() && c.config.Token != nil:
+		return diag.Errorf("connect.auth", "%s refused the token (SASL %s)", address, mechanism).
+			WithHint("check that it has not expired, and its issuer, audience, scope and extensions; for IAM, the policy and region")
 	case conn.socket.spoke.Load() && mechanism != "":
 		return diag.Errorf("connect.auth", "%s refused the username or password (SASL %s)", address, mechanism).
 			WithHint("check both, and that the user exists for this mechanism")

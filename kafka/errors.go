@@ -38,23 +38,26 @@ func isConnectionLoss(err error) bool {
 	return isNetwork || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) || errors.Is(err, sarama.ErrNotConnected)
 }
 
-// access is what a request does to a topic.
+// access is what a request does to a topic or a group.
 type access struct {
 	verb, right, code string
 }
 
 var (
-	describing = access{"see", "Describe", "read.failed"}
-	reading    = access{"read", "Read", "read.failed"}
-	writing    = access{"write to", "Write", "send.refused"}
+	describing    = access{"see", "Describe", "read.failed"}
+	reading       = access{"read", "Read", "read.failed"}
+	writing       = access{"write to", "Write", "send.refused"}
+	watchingGroup = access{"see", "Describe", "group.failed"}
+	joiningGroup  = access{"read in", "Read", "group.failed"}
 )
 
 var refusalHints = map[sarama.KError]string{
-	sarama.ErrMessageSizeTooLarge: "the record is over the size limit: send less, or raise the topic's max.message.bytes",
-	sarama.ErrInvalidRecord:       "a compacted topic needs a key on every record",
-	sarama.ErrInvalidTimestamp:    "the record's time is further from the broker's clock than the topic allows",
-	sarama.ErrNotEnoughReplicas:   "fewer replicas are in sync than the topic's min.insync.replicas",
-	sarama.ErrOffsetOutOfRange:    "the log was cut or the topic deleted while it was being read, so records may have been missed",
+	sarama.ErrMessageSizeTooLarge:       "the record is over the size limit: send less, or raise the topic's max.message.bytes",
+	sarama.ErrInvalidRecord:             "a compacted topic needs a key on every record",
+	sarama.ErrInvalidTimestamp:          "the record's time is further from the broker's clock than the topic allows",
+	sarama.ErrNotEnoughReplicas:         "fewer replicas are in sync than the topic's min.insync.replicas",
+	sarama.ErrInconsistentGroupProtocol: "its other members offer neither the range nor the roundrobin assignor: use a group of the test's own",
+	sarama.ErrOffsetOutOfRange:          "the log was cut or the topic deleted while it was being read, so records may have been missed",
 }
 
 // refusal turns a broker's error code into an error, which is nil for no error.
@@ -66,6 +69,10 @@ func (a access) refusal(code sarama.KError, what string) error {
 	if code == sarama.ErrTopicAuthorizationFailed {
 		return diag.Errorf("topic.denied", "not authorized to %s %s (%s)", a.verb, what, named.Message).
 			WithHint("the user needs an ACL that allows %s on this topic", a.right)
+	}
+	if code == sarama.ErrGroupAuthorizationFailed {
+		return diag.Errorf("group.denied", "not authorized to %s %s (%s)", a.verb, what, named.Message).
+			WithHint("the user needs an ACL that allows %s on this group", a.right)
 	}
 	finding := diag.Errorf(a.code, "the broker refused to let us %s %s: %s", a.verb, what, named.Message)
 	finding.Details, finding.Hint = []string{named.Description}, refusalHints[code]

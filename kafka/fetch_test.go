@@ -122,9 +122,33 @@ func TestARecordLargerThanAFetchIsRead(t *testing.T) {
 	}
 }
 
-func TestOnlyASendThatCertainlyFailedIsRepeated(t *testing.T) {
-	for code, want := range map[*kerr.Error]string{kerr.NotLeaderForPartition: "", kerr.RequestTimedOut: "send.uncertain"} {
+func TestASendIsNeverStoredTwice(t *testing.T) {
+	for _, idempotent := range []bool{true, false} {
 		cluster, conn := start(t)
+		cluster.Intercept(kmsg.InitProducerID, func(request kmsg.Request) kmsg.Response {
+			if idempotent {
+				return nil
+			}
+			response := request.ResponseKind().(*kmsg.InitProducerIDResponse)
+			response.ErrorCode = kerr.ClusterAuthorizationFailed.Code
+			return response
+		})
+		cluster.StoreButTimeOut()
+		if err := send(t, conn, "a"); idempotent && err != nil || !idempotent && (err == nil || diag.From(err, "").Code != "send.uncertain") {
+			t.Errorf("idempotent %v: %v", idempotent, err)
+		}
+		if err := send(t, conn, "b"); err != nil {
+			t.Fatal(err)
+		}
+		if values, err := readAll(t, conn); err != nil || !slices.Equal(values, []string{"a", "b"}) {
+			t.Errorf("idempotent %v: read %q with error %v", idempotent, values, err)
+		}
+	}
+}
+
+func TestASendThatWasRefusedForNowIsRepeated(t *testing.T) {
+	for _, code := range []*kerr.Error{kerr.NotLeaderForPartition, kerr.NotEnoughReplicas, kerr.UnknownProducerID, kerr.ClusterAuthorizationFailed} {
+		cluster, conn := start(t, "a")
 		var attempts atomic.Int32
 		cluster.Intercept(kmsg.Produce, func(request kmsg.Request) kmsg.Response {
 			if attempts.Add(1) > 1 {
@@ -134,12 +158,35 @@ func TestOnlyASendThatCertainlyFailedIsRepeated(t *testing.T) {
 			response.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code}}}}
 			return response
 		})
-		got := ""
-		if err := send(t, conn, "a"); err != nil {
-			got = diag.From(err, "").Code
+		err := send(t, conn, "b")
+		if values, _ := readAll(t, conn); err != nil || !slices.Equal(values, []string{"a", "b"}) {
+			t.Errorf("%s: read %q after error %v", code.Message, values, err)
 		}
-		if got != want || (attempts.Load() == 2) != (want == "") {
-			t.Errorf("%s: %q after %d attempts", code.Message, got, attempts.Load())
+	}
+}
+
+func TestAThrottledReaderLosesNothing(t *testing.T) {
+	cluster, conn := start(t, "a")
+	var fetches atomic.Int32
+	cluster.Intercept(kmsg.Fetch, func(request kmsg.Request) kmsg.Response {
+		if fetches.Add(1) > 2 {
+			return nil
 		}
+		response := request.ResponseKind().(*kmsg.FetchResponse)
+		response.ThrottleMillis = 50
+		return response
+	})
+	if values, err := readAll(t, conn); err != nil || !slices.Equal(values, []string{"a"}) {
+		t.Errorf("read %q with error %v", values, err)
+	}
+}
+
+func TestALogThatWasCutUnderTheReaderIsAnError(t *testing.T) {
+	_, conn := start(t, "a")
+	reader := conn.NewReader(wire.ReadOptions{})
+	defer reader.Close()
+	reader.Watch(wire.Mark{Topic: "t", Offsets: map[int32]int64{0: 5}})
+	if _, err := reader.Next(t.Context()); err == nil || !strings.Contains(diag.From(err, "").Hint, "may have been missed") {
+		t.Error(err)
 	}
 }

@@ -141,6 +141,9 @@ func (c *Cluster) Prepare(ctx context.Context, name string, toRead ...string) er
 				return missing.Suggesting(name, others)
 			}
 		}
+		if time.Since(start) > c.config.ConnectTimeout {
+			return missing
+		}
 		return transient{Finding: missing}
 	})
 }

@@ -2,9 +2,11 @@ package kafka
 
 import (
 	"context"
+	"time"
 
 	"github.com/IBM/sarama"
 
+	"apigenie/internal/diag"
 	"apigenie/internal/wire"
 )
 
@@ -14,10 +16,17 @@ func (c *Cluster) Mark(ctx context.Context, names []string, from wire.From) ([]w
 	return c.mark(ctx, names, from, false)
 }
 
-func (c *Cluster) mark(ctx context.Context, names []string, from wire.From, fresh bool) ([]wire.Mark, error) {
+// outageGrace is how long the end of a wait holds on when no broker answers. A change of leader may take longer.
+const outageGrace = 2 * time.Second
+
+func (c *Cluster) mark(ctx context.Context, names []string, from wire.From, sealing bool) ([]wire.Mark, error) {
 	marks := make([]wire.Mark, len(names))
+	began := time.Now()
 	err := c.retry(ctx, func(again bool) error {
-		topics, err := c.describe(ctx, names, lookup{fresh: fresh || again})
+		topics, err := c.describe(ctx, names, lookup{fresh: sealing || again})
+		if sealing && isTransient(err) && time.Since(began) > outageGrace {
+			return diag.From(err, "")
+		}
 		if err != nil {
 			return err
 		}

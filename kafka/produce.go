@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/IBM/sarama"
 
@@ -47,17 +46,8 @@ func (c *Cluster) Route(ctx context.Context, m *wire.Message) error {
 	return nil
 }
 
-// queue is the messages that wait for one partition.
-type queue struct {
-	topic     string
-	partition int32
-	log       string
-	messages  []*wire.Message
-	limit     int // how many may share a batch
-	batch     int // how many are in the request under way
-}
-
-// Send implements wire.Conn. It repeats a batch only when the broker has certainly not stored it.
+// Send implements wire.Conn. It repeats a batch that may have been stored only under an idempotent producer, whose
+// repeats the broker drops.
 func (c *Cluster) Send(ctx context.Context, messages []*wire.Message, acks wire.Acks) ([]*wire.Message, error) {
 	var queues []*queue
 	var names []string
@@ -75,24 +65,63 @@ func (c *Cluster) Send(ctx context.Context, messages []*wire.Message, acks wire.
 		}
 		byPartition[key].messages, m.Log = append(byPartition[key].messages, m), ""
 	}
-	err := c.retry(ctx, func(again bool) error {
-		topics, err := c.describe(ctx, names, lookup{fresh: again})
-		for err == nil && len(queues) > 0 {
-			err = c.sendRound(ctx, topics, queues, acks)
-			queues = slices.DeleteFunc(queues, func(q *queue) bool { return len(q.messages) == 0 })
-		}
-		return err
-	})
-	if err != nil {
+	s := &sending{cluster: c, topics: names, queues: queues, acks: acks}
+	if err := s.run(ctx); err != nil {
 		return slices.DeleteFunc(slices.Clone(messages), func(m *wire.Message) bool { return m.Log == "" }), err
 	}
 	return messages, nil
 }
 
-// sendRound sends one batch for each partition.
-func (c *Cluster) sendRound(ctx context.Context, topics map[string]*topic, queues []*queue, acks wire.Acks) error {
+// sending is the work of one Send.
+type sending struct {
+	cluster  *Cluster
+	topics   []string
+	queues   []*queue // those that are not empty
+	acks     wire.Acks
+	producer *producer
+}
+
+func (s *sending) run(ctx context.Context) error {
+	err := s.cluster.retry(ctx, func(again bool) error {
+		topics, err := s.cluster.describe(ctx, s.topics, lookup{fresh: again})
+		if err == nil && s.producer == nil && s.acks == wire.AcksAll {
+			s.producer, err = s.cluster.borrowProducer(ctx)
+		}
+		for err == nil && len(s.queues) > 0 {
+			err = s.round(ctx, topics)
+			s.queues = slices.DeleteFunc(s.queues, func(q *queue) bool { return len(q.messages) == 0 })
+		}
+		if slices.ContainsFunc(s.queues, func(q *queue) bool { return q.forgotten }) {
+			s.producer = nil
+		}
+		if uncertain := s.uncertain(); uncertain != nil && s.producer == nil {
+			return uncertain
+		}
+		return err
+	})
+	if uncertain := s.uncertain(); uncertain != nil {
+		return uncertain
+	}
+	if err == nil && s.producer != nil {
+		s.cluster.returnProducer(s.producer)
+	}
+	return err
+}
+
+func (s *sending) uncertain() error {
+	for _, q := range s.queues {
+		if q.doubt != nil {
+			return diag.Errorf("send.uncertain", "the send to %s was not acknowledged: %s", partitionName(q.topic, q.partition), q.doubt.Message).
+				WithHint("the broker may or may not have stored it, but not twice")
+		}
+	}
+	return nil
+}
+
+// round sends one batch for each partition.
+func (s *sending) round(ctx context.Context, topics map[string]*topic) error {
 	byLeader := map[string][]*queue{}
-	for _, q := range queues {
+	for _, q := range s.queues {
 		t := topics[q.topic]
 		if t == nil {
 			return transient{Finding: diag.Errorf("topic.missing", "the topic %s does not exist", q.topic)}
@@ -101,106 +130,66 @@ func (c *Cluster) sendRound(ctx context.Context, topics map[string]*topic, queue
 		if err != nil {
 			return err
 		}
-		byLeader[leader], q.log = append(byLeader[leader], q), t.log
+		if byLeader[leader], q.log, q.forgotten = append(byLeader[leader], q), t.log, false; s.producer != nil {
+			q.sequence = s.producer.sequences[wire.Place{Log: q.log, Partition: q.partition}]
+		}
 	}
-	return each(byLeader, func(leader string, queues []*queue) error {
-		request := &sarama.ProduceRequest{Version: produceVersion, Timeout: 30_000, RequiredAcks: requiredAcks[acks]}
-		for i, total := 0, 0; i < len(queues); i++ {
-			batch, bytes := queues[i].nextBatch()
-			request.AddBatch(queues[i].topic, queues[i].partition, batch)
-			if total += bytes; total > maxRequestBytes {
-				queues = queues[:i+1]
-			}
-		}
-		var response *sarama.ProduceResponse
-		err := c.call(ctx, leader, func(b *sarama.Broker) (err error) {
-			response, err = b.Produce(request)
-			return err
-		})
-		if err != nil {
-			return certain(err)
-		}
-		for _, q := range queues {
-			err = worse(err, certain(q.settle(response)))
-		}
-		return err
-	})
-}
-
-var requiredAcks = [...]sarama.RequiredAcks{wire.AcksAll: sarama.WaitForAll, wire.AcksLeader: sarama.WaitForLocal, wire.AcksNone: sarama.NoResponse}
-
-// certain makes a failure final if a second attempt could store the records twice.
-func certain(err error) error {
-	if t, ok := errors.AsType[transient](err); ok && t.uncertain {
-		finding := diag.Errorf("send.uncertain", "the send was not acknowledged: %s", t.Message)
-		return finding.WithHint("the broker may or may not have stored it, so it was not sent again")
+	err := each(byLeader, func(leader string, queues []*queue) error { return s.request(ctx, leader, queues) })
+	for i := 0; i < len(s.queues) && s.producer != nil; i++ {
+		s.producer.sequences[wire.Place{Log: s.queues[i].log, Partition: s.queues[i].partition}] = s.queues[i].sequence
 	}
 	return err
 }
 
-func size(m *wire.Message) int {
-	const overhead = 16
-	bytes := len(m.Key) + len(m.Value) + overhead
-	for _, h := range m.Headers {
-		bytes += len(h.Name) + len(h.Value) + overhead
-	}
-	return bytes
-}
-
-func (q *queue) nextBatch() (batch *sarama.RecordBatch, bytes int) {
-	first := q.messages[0]
-	batch = &sarama.RecordBatch{
-		Version: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, PartitionLeaderEpoch: -1,
-		Codec: sarama.CompressionCodec(max(slices.Index(Compressions, first.Compression), 0)), CompressionLevel: sarama.CompressionLevelDefault,
-		FirstTimestamp: first.Time, MaxTimestamp: first.Time,
-	}
-	for i, m := range q.messages {
-		if i > 0 && (i == q.limit || bytes+size(m) > maxBatchBytes || m.Compression != first.Compression) {
-			break
+func (s *sending) request(ctx context.Context, leader string, queues []*queue) error {
+	request := &sarama.ProduceRequest{Version: produceVersion, Timeout: 30_000, RequiredAcks: requiredAcks[s.acks]}
+	for i, total := 0, 0; i < len(queues); i++ {
+		batch, bytes := queues[i].nextBatch()
+		if s.producer != nil {
+			batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = s.producer.id, s.producer.epoch, queues[i].sequence
 		}
-		record := &sarama.Record{
-			Key: m.Key, Value: m.Value, OffsetDelta: int64(i),
-			TimestampDelta: time.Duration(m.Time.UnixMilli()-first.Time.UnixMilli()) * time.Millisecond,
-		}
-		for _, h := range m.Headers {
-			record.Headers = append(record.Headers, &sarama.RecordHeader{Key: []byte(h.Name), Value: h.Value})
-		}
-		if m.Time.After(batch.MaxTimestamp) {
-			batch.MaxTimestamp = m.Time
-		}
-		batch.Records, batch.LastOffsetDelta, bytes = append(batch.Records, record), int32(i), bytes+size(m)
-	}
-	q.batch = len(batch.Records)
-	return batch, bytes
-}
-
-// settle applies the broker's answer to the batch under way. With acks=0 there is none.
-func (q *queue) settle(response *sarama.ProduceResponse) error {
-	block := &sarama.ProduceResponseBlock{Offset: wire.Unset}
-	if response != nil {
-		if block = response.GetBlock(q.topic, q.partition); block == nil {
-			return incomplete(partitionName(q.topic, q.partition))
+		request.AddBatch(queues[i].topic, queues[i].partition, batch)
+		if total += bytes; total > maxRequestBytes {
+			queues = queues[:i+1]
 		}
 	}
-	if (block.Err == sarama.ErrMessageSizeTooLarge || block.Err == sarama.ErrMessageSetSizeTooLarge) && q.batch > 1 {
-		q.limit = q.batch / 2 // the limit is on the batch, and each record alone may fit
-		return nil
-	}
-	if block.Err != sarama.ErrNoError {
-		err := writing.refusal(block.Err, partitionName(q.topic, q.partition))
-		if finding, ok := err.(*diag.Finding); ok && len(block.RecordErrors) > 0 && block.RecordErrors[0].BatchIndexErrorMessage != nil { //nolint:errorlint // refusal does not wrap
-			finding.Details = []string{*block.RecordErrors[0].BatchIndexErrorMessage}
-		}
+	var response *sarama.ProduceResponse
+	lost := s.cluster.call(ctx, leader, func(b *sarama.Broker) (err error) {
+		response, err = b.Produce(request)
 		return err
-	}
-	for i, m := range q.messages[:q.batch] {
-		if m.Log, m.Offset = q.log, block.Offset; m.Offset != wire.Unset {
-			m.Offset += int64(i)
+	})
+	var worst error
+	for _, q := range queues {
+		err := lost
+		if err == nil {
+			err = q.settle(response)
 		}
-		if !block.Timestamp.IsZero() { // the topic stamps its records itself
-			m.Time = block.Timestamp
+		if t, ok := errors.AsType[transient](err); ok && t.uncertain {
+			q.doubt = t.Finding
 		}
+		if s.producer != nil && lost == nil && err != nil {
+			err = s.checkProducer(q, response, err)
+		}
+		worst = worse(worst, err)
 	}
-	q.messages = q.messages[q.batch:]
-	return nil
+	return worst
 }
+
+// checkProducer turns a refusal of the producer, and not of the records, into a reason to go on with another or none.
+func (s *sending) checkProducer(q *queue, response *sarama.ProduceResponse, refusal error) error {
+	block := response.GetBlock(q.topic, q.partition)
+	if block == nil {
+		return refusal
+	}
+	switch block.Err {
+	case sarama.ErrClusterAuthorizationFailed, sarama.ErrUnsupportedForMessageFormat:
+		s.cluster.refuseIdempotence()
+	case sarama.ErrUnknownProducerID, sarama.ErrOutOfOrderSequenceNumber, sarama.ErrInvalidProducerEpoch:
+	default:
+		return refusal
+	}
+	q.forgotten = true
+	return transient{Finding: diag.From(refusal, "")}
+}
+
+var requiredAcks = [...]sarama.RequiredAcks{wire.AcksAll: sarama.WaitForAll, wire.AcksLeader: sarama.WaitForLocal, wire.AcksNone: sarama.NoResponse}

@@ -6,6 +6,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -23,16 +24,18 @@ const (
 
 // reader fetches only when it is asked for messages and has none, so it holds at most one answer for each partition.
 type reader struct {
-	cluster   *Cluster
-	isolation sarama.IsolationLevel
-	marks     []wire.Mark
-	cursors   []*cursor
-	known     map[string]int // how many of each topic's partitions have a cursor
-	sealed    bool
+	cluster    *Cluster
+	isolation  sarama.IsolationLevel
+	marks      []wire.Mark
+	cursors    []*cursor
+	known      map[string]int // how many of each topic's partitions have a cursor
+	sealed     bool
+	onlyMarked bool
 
 	// Requests run in goroutines of the cluster's. Each hands back a function that applies its answer.
 	answers chan func() error
 	closed  chan struct{}
+	closing sync.Once
 	polling map[string]bool // by leader
 
 	refreshing bool
@@ -41,9 +44,11 @@ type reader struct {
 }
 
 // NewReader implements wire.Conn.
-func (c *Cluster) NewReader(options wire.ReadOptions) wire.Reader {
+func (c *Cluster) NewReader(options wire.ReadOptions) wire.Reader { return c.newReader(options) }
+
+func (c *Cluster) newReader(options wire.ReadOptions) *reader {
 	r := &reader{
-		cluster: c, isolation: sarama.ReadCommitted, known: map[string]int{}, polling: map[string]bool{},
+		cluster: c, onlyMarked: options.OnlyMarked, isolation: sarama.ReadCommitted, known: map[string]int{}, polling: map[string]bool{},
 		answers: make(chan func() error, 1), closed: make(chan struct{}), pause: minPause,
 	}
 	if options.Uncommitted {
@@ -75,6 +80,9 @@ func (r *reader) adopt(topics map[string]*topic) error {
 		t := topics[mark.Topic]
 		for ; t != nil && r.known[t.name] < len(t.leaders); r.known[t.name]++ {
 			partition := int32(r.known[t.name])
+			if _, marked := mark.Offsets[partition]; r.onlyMarked && !marked {
+				continue
+			}
 			c := &cursor{topic: t.name, log: t.log, partition: partition, start: mark.Offsets[partition], end: math.MaxInt64, wait: firstPoll}
 			if c.next = c.start; r.sealed {
 				c.end = 0 // it came after the end
@@ -142,17 +150,9 @@ func (r *reader) background(request func(ctx context.Context) (apply func() erro
 	})
 }
 
-func (r *reader) topicNames() []string {
-	names := make([]string, len(r.marks))
-	for i, mark := range r.marks {
-		names[i] = mark.Topic
-	}
-	return names
-}
-
 func (r *reader) startRefresh() {
 	r.refreshing = true
-	names := r.topicNames()
+	names := namesOf(r.marks)
 	r.background(func(ctx context.Context) func() error {
 		topics, err := r.cluster.describe(ctx, names, lookup{fresh: true})
 		return func() error {
@@ -213,7 +213,7 @@ func (r *reader) startPolls() {
 }
 
 func (r *reader) Seal(ctx context.Context) error {
-	ends, err := r.cluster.mark(ctx, r.topicNames(), wire.From{}, true)
+	ends, err := r.cluster.mark(ctx, namesOf(r.marks), wire.From{}, true)
 	if err == nil {
 		err = r.adoptCached()
 	}
@@ -223,7 +223,7 @@ func (r *reader) Seal(ctx context.Context) error {
 	r.sealed = true
 	byTopic := map[string]map[int32]int64{}
 	for i, mark := range ends {
-		if byTopic[mark.Topic] = mark.Offsets; mark.Offsets == nil && (r.marks[i].Offsets != nil || r.known[mark.Topic] > 0) {
+		if byTopic[mark.Topic] = mark.Offsets; mark.Offsets == nil && (len(r.marks[i].Offsets) > 0 || r.known[mark.Topic] > 0) {
 			return diag.Errorf("read.failed", "the topic %s was deleted while it was being read", mark.Topic)
 		}
 	}
@@ -243,10 +243,11 @@ func (r *reader) unseal() {
 func (r *reader) Status() []wire.TopicStatus {
 	byTopic := map[string]*wire.TopicStatus{}
 	for _, mark := range r.marks {
-		byTopic[mark.Topic] = &wire.TopicStatus{Topic: mark.Topic}
+		byTopic[mark.Topic] = &wire.TopicStatus{Topic: mark.Topic, Elsewhere: r.known[mark.Topic]}
 	}
 	for _, c := range r.cursors {
 		byTopic[c.topic].Partitions = append(byTopic[c.topic].Partitions, c.status())
+		byTopic[c.topic].Elsewhere--
 	}
 	var statuses []wire.TopicStatus
 	for _, name := range slices.Sorted(maps.Keys(byTopic)) {
@@ -255,4 +256,4 @@ func (r *reader) Status() []wire.TopicStatus {
 	return statuses
 }
 
-func (r *reader) Close() { close(r.closed) }
+func (r *reader) Close() { r.closing.Do(func() { close(r.closed) }) }

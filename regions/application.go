@@ -73,8 +73,11 @@ func (a *Application) attend(ctx context.Context, e *endpoint, from wire.From, t
 		a.heard[topicKey{e.conn, s.topic}] = true
 	}
 	s := a.newStandIn(e, unheard)
+	if err := s.watch(ctx, marks); err != nil {
+		return nil, err
+	}
 	a.standIns = append(a.standIns, s)
-	s.start(a.ctx, marks)
+	s.start(a.ctx)
 	return s, nil
 }
 
@@ -84,10 +87,11 @@ func (a *Application) newStandIn(e *endpoint, subscriptions []subscription) *sta
 		Contract: a.contract, exchange: &exchangeRegion{kafka: &kafkaSettings{}},
 	}
 	s := &standIn{guard: &a.mu, conversation: &conversation{
-		endpoint: &endpoint{conn: e.conn, url: e.url, codecs: codec.Default}, session: a.session, region: region, plan: region.exchange,
+		endpoint: &endpoint{conn: e.conn, url: e.url, schemas: e.schemas.registryOnly()}, session: a.session, region: region, plan: region.exchange,
 		result: &event.Result{Region: region.Region, Status: event.Passed}, exchange: &exchange{own: a.own},
 		subscriptions: subscriptions, produces: asyncapi.Send, hears: a.receives,
 	}}
+	s.codecs = s.newCodecs()
 	s.compose = func(request *codec.Record, verdict asyncapi.Verdict) ([]*outgoing, diag.List) {
 		return a.answer(s, request, verdict)
 	}

@@ -32,6 +32,8 @@ type conversation struct {
 	topic         string
 	subscriptions []subscription
 	reader        wire.Reader
+	member        wire.Member // the reader, if it is in a group
+	codecs        codec.Codecs
 	// produces is the application's action on what the region produces. What it reads is checked as the opposite.
 	produces asyncapi.Action
 	// hears reports whether a record that is sent to a topic will come back to this conversation.
@@ -60,6 +62,7 @@ func (s *Session) newConversation(region *Region, scope *expr.Scope, result *eve
 	}
 	r := &resolver{scope: scope}
 	c.exchange = &exchange{expect: resolve(r, plan.expect, expectation{}), parts: plan.parts, waits: plan.waits, noMatch: plan.noMatch}
+	c.codecs = c.newCodecs()
 	c.hears = func(topic string) bool { return !region.StandIn || subscribes(c.subscriptions, topic) }
 	if !plan.message.IsZero() {
 		c.isWanted = c.isMessage
@@ -119,16 +122,18 @@ func (c *conversation) query(topic string, action asyncapi.Action) asyncapi.Quer
 
 // draft renders a part and checks it against the contract. Request is the record that a stand-in is answering.
 func (c *conversation) draft(p *part, topic string, request *codec.Record, answers *asyncapi.Reply) (*outgoing, error) {
-	m, err := p.render(c.scope, c.codecs, request)
+	m, err := p.render(c.scope, request)
 	if err != nil {
 		return nil, err
 	}
 	m.Topic, m.Compression = topic, c.compression
-	out := &outgoing{part: p, record: c.codecs.Record(m)}
-	if contract := c.region.Contract; contract != nil {
-		q := c.query(topic, c.produces)
-		q.Reply, q.OrOther = answers, answers != nil && c.plan.parts > 1
-		out.verdict = contract.Check(out.record, q)
+	q := c.query(topic, c.produces)
+	q.Reply, q.OrOther = answers, answers != nil && c.plan.parts > 1
+	out, err := c.encode(p, m, q)
+	if err != nil {
+		return nil, err
+	}
+	if c.region.Contract != nil {
 		var unaddressed *diag.Finding
 		if out.promise, unaddressed = out.verdict.ReplyTo(out.record); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)
@@ -278,7 +283,7 @@ func (c *conversation) checkRead(record *codec.Record, answers *asyncapi.Reply) 
 	}
 	for _, decoded := range []codec.Decoded{record.DecodedKey(), record.DecodedValue()} {
 		if decoded.Err != nil {
-			verdict.Findings.Add(diag.Errorf("record.undecodable", "%v", decoded.Err))
+			verdict.Findings.Add(diag.Errorf("record.undecodable", "%v", decoded.Err).WithHint("%s", diag.From(decoded.Err, "").Hint))
 		}
 	}
 	for _, f := range verdict.Findings {
@@ -324,12 +329,50 @@ func (c *conversation) readSpan() diag.Span {
 	return c.region.span
 }
 
-// watch starts reading from marks.
-func (c *conversation) watch(marks []wire.Mark) {
+// watch starts reading from marks, or as a member of the region's group.
+func (c *conversation) watch(ctx context.Context, marks []wire.Mark) error {
+	if c.reader == nil && c.group != "" {
+		// What the group had left unread cannot be an answer to what is about to be sent.
+		skipBacklog := !c.region.StandIn && !c.plan.startsByReading() && c.plan.from == nil
+		var err error
+		if c.member, err = c.conn.Join(ctx, marks, wire.MemberOptions{ReadOptions: c.read, Group: c.group, SkipBacklog: skipBacklog}); err != nil {
+			return diag.From(err, "group.failed").At(c.plan.kafka.group.span())
+		}
+		c.reader = c.member
+		return nil
+	}
 	if c.reader == nil {
 		c.reader = c.conn.NewReader(c.read)
 	}
 	c.reader.Watch(marks...)
+	return nil
+}
+
+// accept hands a message to the exchange, and returns it as a record if it counts.
+func (c *conversation) accept(m *wire.Message) *codec.Record {
+	if c.member != nil {
+		c.member.Done(m)
+	}
+	if record := c.codecs.Record(m); c.receive(record) {
+		return record
+	}
+	return nil
+}
+
+// commit stores how far a member has got.
+func (c *conversation) commit(ctx context.Context) error {
+	if c.member == nil {
+		return nil
+	}
+	ctx, cancel := context.WithTimeout(ctx, c.session.ConnectTimeout)
+	defer cancel()
+	return c.member.Commit(ctx)
+}
+
+// patience bounds the steps before the first send. Each connection has a limit of its own, but a partition may be
+// without a leader for longer.
+func (c *conversation) patience(ctx context.Context) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, max(c.session.ConnectTimeout, c.timeout))
 }
 
 func (c *conversation) close() {

@@ -95,6 +95,9 @@ func (s *standIn) end(ctx context.Context, judged bool) (*assert.Outcome, error)
 	if judged = judged && ctx.Err() == nil && s.err == nil; judged {
 		s.err = s.conclude(ctx)
 	}
+	if s.err == nil && ctx.Err() == nil {
+		s.err = s.commit(ctx)
+	}
 	s.expect = expectation{} // its assertions see all that it answered
 	if s.result.Records = s.response(); !judged {
 		return nil, s.err

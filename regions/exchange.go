@@ -98,16 +98,16 @@ func (x *exchange) acknowledged(record *codec.Record) {
 func (x *exchange) await(r *request) {
 	r.index, x.requests = len(x.requests), append(x.requests, r)
 	if r.pairing != nil {
-		x.group(r.topic, r.pairing, r.strictness).add(r, r.id, r.hasID)
+		x.groupFor(r.topic, r.pairing, r.strictness).add(r, r.id, r.hasID)
 		x.paired++
 	}
 	// On the topics where nothing is paired, a correlationId header still leaves out other people's records.
 	if id, hasID := conventional.id(r.record); hasID && !x.noMatch && (r.pairing == nil || r.topic != "") {
-		x.group("", conventional, loosely).add(r, id, true)
+		x.groupFor("", conventional, loosely).add(r, id, true)
 	}
 }
 
-func (x *exchange) group(topic string, p *pairing, s strictness) *replyGroup {
+func (x *exchange) groupFor(topic string, p *pairing, s strictness) *replyGroup {
 	for _, g := range x.groups {
 		if g.topic == topic && g.pairing.name == p.name && g.strictness == s {
 			return g

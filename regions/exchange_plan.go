@@ -26,6 +26,10 @@ type exchangeRegion struct {
 	parts  int
 	waits  int
 
+	consumers []*setting[string]
+	// variesInTopic is whether the topic is not known before the run, even if it can be worked out.
+	variesInTopic bool
+
 	expect  *setting[expectation]
 	where   []*assert.Assertion
 	message diag.Span // the name after @message
@@ -62,9 +66,13 @@ func (c *compilation) compileExchange(request *parser.Request, written directive
 	c.compileParts(x, request, headers, written)
 	if text, ok := headers["topic"]; ok {
 		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parseTopic)
+		x.variesInTopic = c.needsOf(x.topic.template, c.region.index, nil).varies()
 	}
 	x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions)
 	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
+	for _, d := range written["consumer"] {
+		x.consumers = append(x.consumers, newSetting(c, d.Value, "directive.value.invalid", parseGroup))
+	}
 	for _, d := range written["where"] {
 		if test := c.assertion(d.Value, assert.OnRecord, false); test != nil {
 			x.where = append(x.where, test)
@@ -224,7 +232,9 @@ func (x *exchangeRegion) startsByReading() bool { return len(x.stages[0]) == 0 }
 // asksToRead reports whether anything in the region needs records to be read, whatever its contract says.
 func (r *Region) asksToRead() bool {
 	x := r.exchange
-	return x.parts == 0 || x.waits > 0 || x.subscribe != nil || x.expect != nil || r.timeout != nil || x.from != nil ||
+	// With a @consumer, a timeout or a topic may be for that alone.
+	implied := len(x.consumers) == 0 && (x.parts == 0 || r.timeout != nil)
+	return implied || x.waits > 0 || x.subscribe != nil || x.expect != nil || x.from != nil || x.kafka.group != nil ||
 		x.match != nil || len(x.where) > 0 || slices.ContainsFunc(r.assertions, looksAtRecords)
 }
 

@@ -43,7 +43,7 @@ func (c *conversation) conclude(ctx context.Context) error {
 }
 
 func (c *conversation) seal(ctx context.Context) error {
-	ctx, cancel := context.WithTimeout(ctx, grace)
+	ctx, cancel := context.WithTimeout(ctx, max(grace, c.session.ConnectTimeout))
 	defer cancel()
 	return c.reader.Seal(ctx)
 }
@@ -110,6 +110,11 @@ func (c *conversation) finish(ctx context.Context) error {
 	if c.problem != nil {
 		return c.reportProblem()
 	}
+	if statuses := c.reader.Status(); c.expect.exactly && slices.ContainsFunc(statuses, func(s wire.TopicStatus) bool { return s.Elsewhere > 0 }) {
+		finding := diag.Errorf("group.shared", "records may have come on the partitions that other members of the group %s have", c.group)
+		finding.Details = watched(statuses)
+		return finding.At(c.plan.kafka.group.span()).WithHint("use a group of the test's own, or none")
+	}
 	if c.expect.set && !c.expect.exactly || c.region.StandIn && !c.expect.set || len(c.missingTopics()) == 0 {
 		return nil
 	}
@@ -139,7 +144,7 @@ func (c *conversation) reportProblem() error {
 func (c *conversation) missingTopics() []string {
 	var missing []string
 	for _, status := range c.reader.Status() {
-		if len(status.Partitions) == 0 && slices.Contains(c.subscriptions, subscription{topic: status.Topic}) {
+		if len(status.Partitions)+status.Elsewhere == 0 && slices.Contains(c.subscriptions, subscription{topic: status.Topic}) {
 			missing = append(missing, status.Topic)
 		}
 	}
@@ -268,7 +273,9 @@ func watched(statuses []wire.TopicStatus) []string {
 		if len(partitions) > shown {
 			ranges = append(ranges, fmt.Sprintf("and %d more", len(partitions)-shown))
 		}
-		if lines[i] = "watched " + topic.Topic + " " + strings.Join(ranges, ", "); len(partitions) == 0 {
+		if lines[i] = "watched " + topic.Topic + " " + strings.Join(ranges, ", "); topic.Elsewhere > 0 {
+			lines[i] += fmt.Sprintf(" (other members of the group have %s)", diag.Count(topic.Elsewhere, "partition"))
+		} else if len(partitions) == 0 {
 			lines[i] = "the topic " + topic.Topic + " does not exist"
 		}
 	}

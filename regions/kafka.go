@@ -2,10 +2,11 @@ package regions
 
 import (
 	"cmp"
+	"errors"
 	"slices"
 	"strings"
 
-	"apigenie/internal/codec"
+	"apigenie/internal/clientconfig"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
@@ -16,10 +17,13 @@ import (
 
 // kafkaSettings are the headers that say how to reach a cluster and how to treat its records.
 type kafkaSettings struct {
-	address                       *setting[kafka.Address]
-	username, password, mechanism *setting[string]
-	acks, compression, isolation  *setting[string]
-	keyFormat, valueFormat        *setting[string]
+	address *setting[kafka.Address]
+	config  *setting[*clientconfig.Settings]
+	access  map[string]*setting[string] // by header
+
+	group, acks, compression, isolation *setting[string]
+	keyFormat, valueFormat, register    *setting[string]
+	keySchema, valueSchema              *setting[namedSchema]
 }
 
 // endpoint is a region's transport, with its variables filled in.
@@ -27,7 +31,8 @@ type endpoint struct {
 	conn        wire.Conn
 	url         string
 	headers     []event.Header
-	codecs      codec.Codecs
+	schemas     *schemas
+	group       string
 	acks        wire.Acks
 	compression string
 	read        wire.ReadOptions
@@ -47,8 +52,6 @@ func (c *compilation) kafkaHeaders(request *parser.Request) map[string]diag.Span
 			}
 			c.report(diag.Errorf("header.unknown", "%s is not a header of a KAFKA region", cmp.Or(name, written.Value.Text())).At(cmp.Or(written.Name, written.Value)).
 				WithHint("for a record header, write # @property NAME VALUE above the request line").Suggesting(name, names))
-		case header.Help == "":
-			c.report(diag.Unsupported("the header " + header.Name).At(written.Name).WithHint("remove the line to run without it"))
 		case repeated:
 			c.report(diag.Errorf("header.repeated", "%s is already given on line %d", header.Name, first.Line()).At(written.Name).
 				WithHint("keep one; subscribe takes several topics with commas between"))
@@ -64,14 +67,6 @@ func (c *compilation) compileKafka(request *parser.Request, headers map[string]d
 		header, _ := findHeader(name)
 		return newSetting(c, headers[name], "header.value.invalid", oneOf(header))
 	}
-	credential := func(name string) *setting[string] {
-		s := newSetting(c, headers[name], "header.value.invalid", asText)
-		if s != nil {
-			c.secret(s.template, c.region.index)
-			c.Secrets.Add(resolve(&resolver{scope: c.trial}, s, ""))
-		}
-		return s
-	}
 	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: c.template(request.URL[0], false), parse: asText}, "")
 	if at := strings.LastIndexByte(written, '@'); at > 0 { // refused, but its line is quoted
 		c.Secrets.Add(strings.TrimPrefix(strings.TrimPrefix(written[:at], "kafka://"), "kafkas://") + "@")
@@ -79,80 +74,100 @@ func (c *compilation) compileKafka(request *parser.Request, headers map[string]d
 	for _, more := range request.URL[1:] {
 		c.report(diag.Errorf("url.invalid", "a Kafka address has only one line").At(more).WithHint("put a blank line before the body"))
 	}
-	return &kafkaSettings{
-		address:  newSetting(c, request.URL[0], "url.invalid", kafka.ParseAddress),
-		username: credential("username"), password: credential("password"),
-		mechanism: newSetting(c, headers["mechanism"], "header.value.invalid", parseMechanism),
-		acks:      choice("acks"), compression: choice("compression"), isolation: choice("isolation"),
-		keyFormat: choice("key-format"), valueFormat: choice("value-format"),
+	k := &kafkaSettings{
+		access: map[string]*setting[string]{}, group: newSetting(c, headers["group"], "header.value.invalid", parseGroup),
+		acks: choice("acks"), compression: choice("compression"), isolation: choice("isolation"),
+		keyFormat: choice("key-format"), valueFormat: choice("value-format"), register: choice("register"),
+		keySchema: c.schemaSetting(headers, "key-schema", "key-format"), valueSchema: c.schemaSetting(headers, "schema", "value-format"),
 	}
+	for name, text := range headers {
+		header, _ := findHeader(name)
+		if header.Env == "" {
+			continue
+		}
+		if k.access[name] = newSetting(c, text, "header.value.invalid", parseAccess(header, c.dir)); header.Secret {
+			c.secret(k.access[name].template, c.region.index)
+			c.Secrets.Add(resolve(&resolver{scope: c.trial}, k.access[name], ""))
+		}
+	}
+	k.config = c.configSetting(headers["config"])
+	k.address = newSetting(c, request.URL[0], "url.invalid", func(text string) (kafka.Address, error) {
+		if scheme, found := strings.CutSuffix(strings.ToLower(text), "://"); found && k.config != nil && strings.TrimSuffix(scheme, "s") == "kafka" {
+			return kafka.Address{Secure: scheme == "kafkas"}, nil // the config names the servers
+		}
+		return kafka.ParseAddress(text)
+	})
+	return k
+}
+
+// configSetting reads each client.properties once.
+func (c *compilation) configSetting(path diag.Span) *setting[*clientconfig.Settings] {
+	compiler, dir, getenv := c.Compiler, c.dir, c.plan.variables.Getenv
+	load := func(written string) loadedConfig {
+		path := resolvePath(dir, written)
+		config, _ := compiler.configs.get(path, func() (l loadedConfig, _ error) {
+			l.settings, l.findings = clientconfig.Load(compiler.Read, path, getenv, compiler.Secrets)
+			// Headers and the environment may yet supply them.
+			l.findings = slices.DeleteFunc(l.findings, func(f *diag.Finding) bool { return f.Code == clientconfig.CodeNoCredentials })
+			return l, nil
+		})
+		return config
+	}
+	if path.IsZero() {
+		return nil
+	}
+	template := c.template(path, false)
+	if written, err := template.Text(c.trial); err == nil {
+		for _, f := range load(strings.TrimSpace(written)).findings {
+			c.report(diag.From(f, "").At(path))
+		}
+	}
+	return settingOf(c, template, "config.invalid", func(written string) (*clientconfig.Settings, error) {
+		config := load(written)
+		if i := slices.IndexFunc(config.findings, func(f *diag.Finding) bool { return f.Severity == diag.Error }); i >= 0 {
+			return config.settings, config.findings[i]
+		}
+		return config.settings, nil
+	})
+}
+
+type loadedConfig struct {
+	settings *clientconfig.Settings
+	findings diag.List
 }
 
 func parseTopic(text string) (string, error) { return text, kafka.CheckTopic(text) }
 
-func parseMechanism(text string) (string, error) {
-	if slices.Contains([]string{"OAUTHBEARER", "AWS_MSK_IAM", "GSSAPI"}, strings.ToUpper(text)) {
-		return "", diag.Unsupported("the mechanism " + text).WithHint("PLAIN, SCRAM-SHA-256 and SCRAM-SHA-512 are")
+func parseGroup(text string) (string, error) {
+	if text == "" {
+		return "", errors.New("a group needs a name")
 	}
-	header, _ := findHeader("mechanism")
-	return oneOf(header)(text)
-}
-
-func (k *kafkaSettings) codecs(r *resolver) codec.Codecs {
-	return codec.Codecs{
-		Key:   codec.Format(resolve(r, k.keyFormat, string(codec.Text))),
-		Value: codec.Format(resolve(r, k.valueFormat, string(codec.Detect))),
-	}
+	return text, nil
 }
 
 // open fills in the settings, and finds the session's connection for them. It does not connect.
 func (k *kafkaSettings) open(session *Session, scope *expr.Scope) (*endpoint, error) {
-	r := &resolver{scope: scope}
-	e := &endpoint{codecs: k.codecs(r), compression: resolve(r, k.compression, "")}
-	e.acks = map[string]wire.Acks{"1": wire.AcksLeader, "0": wire.AcksNone}[resolve(r, k.acks, "all")]
-	e.read.Uncommitted = resolve(r, k.isolation, "") == "read_uncommitted"
-	address := resolve(r, k.address, kafka.Address{})
-	if r.err != nil {
-		return nil, r.err
-	}
-	e.url = map[bool]string{false: "kafka://", true: "kafkas://"}[address.Secure] + strings.Join(address.Bootstrap, ",")
-	credentials, err := k.credentials(session, scope)
+	a, err := k.resolveAccess(session, scope)
 	if err != nil {
 		return nil, err
 	}
-	if credentials.Mechanism != "" {
-		e.headers = []event.Header{
-			{Name: "mechanism", Value: credentials.Mechanism},
-			{Name: "username", Value: credentials.Username, Secret: true}, {Name: "password", Value: credentials.Password, Secret: true},
-		}
-	}
-	e.conn = session.kafka(address, credentials)
-	return e, nil
-}
-
-func (k *kafkaSettings) credentials(session *Session, scope *expr.Scope) (kafka.Credentials, error) {
-	fromEnv := func(name string) string {
-		text, _ := scope.Getenv("APIGENIE_KAFKA_" + name)
-		return text
-	}
 	r := &resolver{scope: scope}
-	c := kafka.Credentials{Username: resolve(r, k.username, fromEnv("USERNAME")), Password: resolve(r, k.password, fromEnv("PASSWORD"))}
-	session.Secrets.Add(c.Username)
-	session.Secrets.Add(c.Password)
-	if c.Mechanism = resolve(r, k.mechanism, ""); r.err != nil || c == (kafka.Credentials{}) {
-		return c, r.err
+	e := &endpoint{url: "kafka://" + a.cluster.bootstrap, headers: a.shown, group: resolve(r, k.group, ""), compression: resolve(r, k.compression, "")}
+	if a.cluster.secure {
+		e.url = "kafkas://" + a.cluster.bootstrap
 	}
-	if c.Username == "" || c.Password == "" {
-		return c, diag.Errorf("connect.auth", "SASL needs both a username and a password").At(cmp.Or(k.username.span(), k.password.span(), k.mechanism.span())).
-			WithHint("set the two headers, or APIGENIE_KAFKA_USERNAME and APIGENIE_KAFKA_PASSWORD")
+	switch resolve(r, k.acks, "all") {
+	case "1":
+		e.acks = wire.AcksLeader
+	case "0":
+		e.acks = wire.AcksNone
 	}
-	var err error
-	if c.Mechanism == "" {
-		if c.Mechanism, err = parseMechanism(cmp.Or(fromEnv("MECHANISM"), kafka.Plain)); err != nil {
-			finding := diag.From(err, "")
-			finding.Message = "APIGENIE_KAFKA_MECHANISM: " + finding.Message
-			return c, finding
-		}
+	e.read.Uncommitted = resolve(r, k.isolation, "") == "read_uncommitted"
+	if e.schemas = k.schemas(r); r.err != nil {
+		return nil, r.err
 	}
-	return c, nil
+	e.schemas.connect(session, a.registry)
+	cluster, err := session.cluster(a.cluster)
+	e.conn = cluster
+	return e, err
 }

@@ -4,12 +4,10 @@ import (
 	"slices"
 
 	"apigenie/asyncapi"
-	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
-	"apigenie/internal/wire"
 )
 
 // Lint holds a plan to its contracts without a broker: its topics, their directions, and whatever of its records is
@@ -25,9 +23,10 @@ func (p *Plan) Lint(secrets *secret.Set) diag.List {
 		r := &resolver{scope: scope}
 		c := &conversation{
 			session: &Session{Options: Options{Secrets: secrets}}, region: region, plan: region.exchange, scope: scope,
-			result: &event.Result{}, produces: asyncapi.Receive, endpoint: &endpoint{codecs: region.exchange.kafka.codecs(r)},
+			result: &event.Result{}, produces: asyncapi.Receive, endpoint: &endpoint{schemas: region.exchange.kafka.schemas(r)},
 		}
 		if c.resolveTopics(r); r.err == nil {
+			c.codecs = c.newCodecs()
 			findings.Add(c.lint()...)
 		}
 	}
@@ -71,26 +70,26 @@ func (c *conversation) expectsNothing() bool {
 
 func (c *conversation) lintPart(p *part) diag.List {
 	known, q := *p, c.query(c.topic, c.produces)
-	if p.value.needs.varies() {
+	// A subject's schema is known only to the registry.
+	unknownValue := p.value.needs.varies() || c.schemas.value.subject != ""
+	if unknownValue {
 		known.value, q.Unknown = &body{}, append(q.Unknown, asyncapi.CodePayload)
 	}
-	if p.keyNeeds.varies() || c.region.StandIn && p.key == nil {
+	if p.keyNeeds.varies() || c.schemas.key.subject != "" || c.region.StandIn && p.key == nil {
 		known.key, known.partition, known.timestamp, q.Unknown = nil, nil, nil, append(q.Unknown, asyncapi.CodeKey)
 	}
 	if p.headerNeeds.varies() || c.region.StandIn {
 		known.properties, q.Unknown = nil, append(q.Unknown, asyncapi.CodeHeaders)
 	}
-	codecs := c.codecs
-	if p.value.needs.varies() {
-		codecs.Value = codec.Detect
+	m, err := known.render(c.scope, nil)
+	var out *outgoing
+	if err == nil {
+		m.Topic, m.exactValue = c.topic, m.exactValue || unknownValue
+		out, err = c.encode(p, m, q)
 	}
-	m, err := known.render(c.scope, codecs, nil)
 	if err != nil {
 		return diag.List{diag.From(err, "variable.invalid")}
 	}
-	m.Topic, m.Offset = c.topic, wire.Unset
-	out := &outgoing{part: p, record: codecs.Record(m)}
-	out.verdict = c.region.Contract.Check(out.record, q)
 	if len(q.Unknown) == 0 {
 		if _, unaddressed := out.verdict.ReplyTo(out.record); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)

@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strconv"
@@ -10,6 +11,7 @@ import (
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
+	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/internal/wire"
 	"apigenie/parser"
@@ -144,47 +146,39 @@ func parseTimestamp(text string) (time.Time, error) {
 	return t, nil
 }
 
-// render makes the part's message, which has no time unless one is written. An answer to a request starts out with
-// the request's key and headers.
-func (p *part) render(scope *expr.Scope, codecs codec.Codecs, request *codec.Record) (*wire.Message, error) {
-	r := &resolver{scope: scope}
-	m := &wire.Message{Offset: wire.Unset, Partition: resolve(r, p.partition, wire.Unset), Time: resolve(r, p.timestamp, time.Time{})}
-	if r.err != nil {
-		return nil, r.err
-	}
-	if request != nil {
-		m.Key = request.Key
-		m.Headers = slices.DeleteFunc(slices.Clone(request.Headers), func(h wire.Header) bool {
-			return slices.ContainsFunc(p.properties, func(own property) bool { return own.name == h.Name })
-		})
-	}
-	for _, own := range p.properties {
-		data, _, err := own.value.Bytes(scope)
-		if err != nil {
-			return nil, err
-		}
-		m.Headers = append(m.Headers, wire.Header{Name: own.name, Value: data})
-	}
-	var err error
-	if p.key != nil {
-		if m.Key, err = encode(p.key.Bytes, scope, codecs.Key, "key", p.key.Span); err != nil {
-			return nil, err
-		}
-	}
-	if _, isFormat := codecs.Value.(codec.Format); isFormat && p.value.isFile {
-		codecs.Value = codec.Detect
-	}
-	m.Value, err = encode(p.value.render, scope, codecs.Value, "value", p.span)
-	return m, err
+// rendered is a part's message, with its key and value as the user wrote them unless they are exact bytes.
+type rendered struct {
+	*wire.Message
+	exactKey, exactValue bool
 }
 
-func encode(render func(*expr.Scope) ([]byte, bool, error), scope *expr.Scope, with codec.Codec, what string, span diag.Span) ([]byte, error) {
-	data, exact, err := render(scope)
-	if err != nil || exact {
-		return data, err
+// render makes the part's message, which has no time unless one is written. An answer to a request starts out with
+// the request's key and headers.
+func (p *part) render(scope *expr.Scope, request *codec.Record) (rendered, error) {
+	r := &resolver{scope: scope}
+	m := rendered{exactKey: true, Message: &wire.Message{
+		Offset: wire.Unset, Partition: resolve(r, p.partition, wire.Unset), Time: resolve(r, p.timestamp, time.Time{}),
+	}}
+	if request != nil {
+		m.Key = request.Key
 	}
-	if data, err = with.Encode(data); err != nil {
-		return nil, diag.Errorf("record.unencodable", "the %s does not fit its %[1]s-format: %v", what, err).At(span)
+	if p.key != nil && r.err == nil {
+		m.Key, m.exactKey, r.err = p.key.Bytes(scope)
 	}
-	return data, nil
+	if r.err == nil {
+		m.Value, m.exactValue, r.err = p.value.render(scope)
+	}
+	if request != nil {
+		m.Headers = slices.DeleteFunc(slices.Clone(request.Headers), func(h wire.Header) bool {
+			// A schema's id describes the request's bytes.
+			stale := h.Name == registry.ValueIDHeader && !bytes.Equal(m.Value, request.Value) || h.Name == registry.KeyIDHeader && !bytes.Equal(m.Key, request.Key)
+			return stale || slices.ContainsFunc(p.properties, func(own property) bool { return own.name == h.Name })
+		})
+	}
+	for i := 0; i < len(p.properties) && r.err == nil; i++ {
+		header := wire.Header{Name: p.properties[i].name}
+		header.Value, _, r.err = p.properties[i].value.Bytes(scope)
+		m.Headers = append(m.Headers, header)
+	}
+	return m, r.err
 }

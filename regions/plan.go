@@ -14,6 +14,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/parser"
 )
@@ -33,6 +34,9 @@ type Compiler struct {
 	Select func(*parser.Region) bool
 
 	documents []*asyncapi.Document
+	// Plans share these, and may add to them as they run.
+	configs shared[string, loadedConfig]
+	schemas shared[string, *registry.Local]
 }
 
 // Plan is a compiled file. It does not change, so any number of runs may share it.

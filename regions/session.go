@@ -7,12 +7,14 @@ import (
 	"crypto/tls"
 	"fmt"
 	"slices"
-	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
 
+	"apigenie/internal/auth"
+	"apigenie/internal/clientconfig"
 	"apigenie/internal/event"
+	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/internal/web"
 	"apigenie/internal/wire"
@@ -29,6 +31,8 @@ type Options struct {
 	ConnectTimeout time.Duration
 	// Broker, if set, is the host:port that every KAFKA region goes to, without TLS or credentials.
 	Broker string
+	// Registry, if set, gives the URL of the registry that takes the place of every other.
+	Registry func() (string, error)
 	// Bail skips every region after the first that does not pass.
 	Bail bool
 	// Live reports what a stand-in reads and sends as it happens, for one that runs until it is stopped.
@@ -40,6 +44,9 @@ type Options struct {
 type Session struct {
 	Options
 	web          *web.Client
+	clusters     shared[clusterAccess, *kafka.Cluster]
+	registries   shared[registryAccess, *registry.Client]
+	tokens       shared[clientconfig.Bearer, auth.TokenSource]
 	failed       atomic.Bool
 	coverage     *coverage
 	applications []*Application
@@ -48,16 +55,9 @@ type Session struct {
 	lose func()
 
 	mu       sync.Mutex
-	clusters map[clusterKey]*kafka.Cluster
 	standIns []*standIn
 	// invalid holds a digest of each record that was sent in breach of the contract on purpose.
 	invalid map[recordDigest]bool
-}
-
-type clusterKey struct {
-	bootstrap string
-	secure    bool
-	kafka.Credentials
 }
 
 // NewSession returns a session that has no connections yet.
@@ -67,15 +67,18 @@ func NewSession(options Options) *Session {
 	return &Session{
 		coverage: newCoverage(), lost: lost, lose: sync.OnceFunc(func() { close(lost) }),
 		Options: options, web: web.NewClient(options.TLS, options.ConnectTimeout),
-		clusters: map[clusterKey]*kafka.Cluster{}, invalid: map[recordDigest]bool{},
+		invalid: map[recordDigest]bool{},
 	}
 }
 
 // Close ends the session's connections.
 func (s *Session) Close() {
 	s.web.Close()
-	for _, cluster := range s.clusters {
+	for _, cluster := range s.clusters.made {
 		cluster.Close()
+	}
+	for _, client := range s.registries.made {
+		client.Close()
 	}
 }
 
@@ -99,19 +102,6 @@ func (s *Session) Serve(ctx context.Context, plan *Plan) (stop func(), ok bool) 
 func (s *Session) Lost() <-chan struct{} { return s.lost }
 
 func (s *Session) timeout(fallback time.Duration) time.Duration { return cmp.Or(s.Timeout, fallback) }
-
-func (s *Session) kafka(address kafka.Address, credentials kafka.Credentials) wire.Conn {
-	if s.Broker != "" {
-		address, credentials = kafka.Address{Bootstrap: []string{s.Broker}}, kafka.Credentials{}
-	}
-	key := clusterKey{strings.Join(address.Bootstrap, ","), address.Secure, credentials}
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if s.clusters[key] == nil {
-		s.clusters[key] = kafka.New(kafka.Config{Address: address, Credentials: credentials, TLS: s.TLS, ConnectTimeout: s.ConnectTimeout})
-	}
-	return s.clusters[key]
-}
 
 func (s *Session) addStandIn(added *standIn) {
 	s.mu.Lock()

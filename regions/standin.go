@@ -47,7 +47,7 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 	}
 	c.settleRole()
 	result.Headers = append(result.Headers, event.Header{Name: "subscribe", Value: c.topicList()})
-	connecting, cancel := context.WithTimeout(ctx, f.session.ConnectTimeout)
+	connecting, cancel := c.patience(ctx)
 	defer cancel()
 	if c.topic != "" && c.plan.parts > 0 {
 		if err := c.conn.Prepare(connecting, c.topic); err != nil {
@@ -55,17 +55,19 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 		}
 	}
 	marks, err := f.marks(connecting, c, topicsOf(c.subscriptions))
+	if err == nil {
+		err = c.watch(connecting, marks)
+	}
 	if err != nil {
 		return nil, err
 	}
 	s := &standIn{conversation: c, guard: &sync.Mutex{}}
 	s.compose = s.fromParts
-	s.start(ctx, marks)
+	s.start(ctx)
 	return s, nil
 }
 
-func (s *standIn) start(ctx context.Context, marks []wire.Mark) {
-	s.watch(marks)
+func (s *standIn) start(ctx context.Context) {
 	for _, subscribed := range s.subscriptions {
 		if s.mayPlayApplication() {
 			s.session.coverage.play(subscribed.topic, asyncapi.Receive)
@@ -117,7 +119,7 @@ func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
 	defer s.account(s.lengths())
 	var answers []*outgoing
 	for _, m := range messages {
-		if record := s.codecs.Record(m); s.receive(record) {
+		if record := s.accept(m); record != nil {
 			answers = append(answers, s.answer(record)...)
 		}
 		if s.problem != nil {
@@ -130,6 +132,7 @@ func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
 	if err := s.sendAll(ctx, answers); err != nil && ctx.Err() == nil { // the next answer may get through
 		s.result.Abort(diag.From(err, "send.refused").At(s.region.span))
 	}
+	_ = s.commit(ctx) // what fails, in a rebalance say, goes with the next commit
 	return nil
 }
 

@@ -41,6 +41,7 @@ var Directives = []Directive{
 	{Name: "from", Applies: OnExchange | OnStandIn, Example: "earliest", Help: "Where reading starts: now, earliest, a region's name, or a time ago such as 5m."},
 	{Name: "channel", Applies: OnExchange | OnStandIn, Example: "orders", Help: "The contract's channel that the region is about."},
 	{Name: "message", Applies: OnExchange | OnStandIn, Example: "OrderShipped", Help: "The contract's message that the region is about. Of the records read, only those count."},
+	{Name: "consumer", Applies: OnExchange, Example: "order-service", Help: "Wait until this group has committed past what the region produced.", Repeats: true},
 	{Name: "spec", Applies: anywhere, Example: "./asyncapi.yaml", Help: "An AsyncAPI document to check records against, or none.", Repeats: true},
 	{Name: "invalid", Applies: OnExchange | OnStandIn, Help: "The records break the contract on purpose.", Flag: true},
 	{Name: "respond", Applies: OnStandIn, Help: "Answer each record that is read, in the background, until the file ends.", Flag: true},
@@ -52,7 +53,7 @@ var Directives = []Directive{
 	{Name: "tag", Applies: anywhere, Help: "A note for readers.", Repeats: true},
 	{Name: "load", Applies: OnHTTP | OnExchange, Example: "500/s for 1m", Help: "For load tests; run sends the region once.", Repeats: true},
 	{Name: "threshold", Applies: OnHTTP | OnExchange, Example: "reply p99 < 500", Help: "For load tests.", Repeats: true},
-	{Name: "consumer"}, {Name: "data"}, {Name: "ref"}, {Name: "forceRef"}, {Name: "import"}, {Name: "disabled"}, {Name: "loop"},
+	{Name: "data"}, {Name: "ref"}, {Name: "forceRef"}, {Name: "import"}, {Name: "disabled"}, {Name: "loop"},
 	{Name: "sleep"}, {Name: "prompt"}, {Name: "no-redirect"}, {Name: "no-cookie-jar"}, {Name: "no-log"},
 }
 
@@ -72,11 +73,14 @@ func directiveNames() []string {
 	return names
 }
 
-// Header describes a header of a KAFKA region. One without Help is not built yet.
+// Header describes a header of a KAFKA region.
 type Header struct {
 	Name    string
 	Choices []string
 	Help    string
+	// Env is the variable that stands in for a header about access.
+	Env          string
+	Secret, Path bool
 }
 
 var formatNames = []string{"text", "json", "hex", "int32", "int64", "double"}
@@ -88,15 +92,39 @@ var KafkaHeaders = []Header{
 	{Name: "key", Help: "The records' key. Without the header it is null."},
 	{Name: "partition", Help: "The records' partition. Without the header it follows from the key."},
 	{Name: "timestamp", Help: "The records' time, in epoch milliseconds or ISO 8601."},
-	{Name: "username", Help: "For SASL; or APIGENIE_KAFKA_USERNAME."},
-	{Name: "password", Help: "For SASL; or APIGENIE_KAFKA_PASSWORD."},
-	{Name: "mechanism", Choices: []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"}, Help: "For SASL; or APIGENIE_KAFKA_MECHANISM."},
 	{Name: "acks", Choices: []string{"all", "1", "0", "-1"}, Help: "How many replicas must have a record."},
 	{Name: "compression", Choices: []string{"none", "gzip", "snappy", "lz4", "zstd"}, Help: "How records are compressed."},
 	{Name: "isolation", Choices: []string{"read_committed", "read_uncommitted"}, Help: "Whether records of open and aborted transactions are read."},
 	{Name: "key-format", Choices: formatNames, Help: "How keys are written and read."},
 	{Name: "value-format", Choices: formatNames, Help: "How values are written and read."},
-	{Name: "config"}, {Name: "group"}, {Name: "registry"}, {Name: "schema"}, {Name: "key-schema"},
+	{Name: "group", Help: "Read as a member of this consumer group, and commit."},
+	{Name: "schema", Help: "The values' schema: SUBJECT[@VERSION], ./x.avsc or ./x.proto#pkg.Message."},
+	{Name: "key-schema", Help: "The keys' schema."},
+	{Name: "register", Choices: []string{"true", "false"}, Help: "Add a local schema to the registry if it is not there."},
+	{Name: "config", Help: "A client.properties file."},
+	{Name: "mechanism", Env: "APIGENIE_KAFKA_MECHANISM", Choices: []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512", "OAUTHBEARER", "AWS_MSK_IAM"}, Help: "The SASL mechanism."},
+	{Name: "username", Env: "APIGENIE_KAFKA_USERNAME", Secret: true, Help: "For PLAIN and SCRAM."},
+	{Name: "password", Env: "APIGENIE_KAFKA_PASSWORD", Secret: true, Help: "For PLAIN and SCRAM."},
+	{Name: "token", Env: "APIGENIE_KAFKA_TOKEN", Secret: true, Help: "A fixed token, for OAUTHBEARER."},
+	{Name: "token-url", Env: "APIGENIE_KAFKA_TOKEN_URL", Help: "Where to get tokens with client credentials."},
+	{Name: "client-id", Env: "APIGENIE_KAFKA_CLIENT_ID", Help: "The OAuth client."},
+	{Name: "client-secret", Env: "APIGENIE_KAFKA_CLIENT_SECRET", Secret: true, Help: "The OAuth client's secret."},
+	{Name: "scope", Env: "APIGENIE_KAFKA_SCOPE", Help: "The scope to ask for."},
+	{Name: "audience", Env: "APIGENIE_KAFKA_AUDIENCE", Help: "The audience to ask for."},
+	{Name: "extensions", Env: "APIGENIE_KAFKA_EXTENSIONS", Help: "SASL extensions, as a=b,c=d."},
+	{Name: "aws-region", Env: "APIGENIE_KAFKA_AWS_REGION", Help: "For AWS_MSK_IAM, if the broker's name does not say."},
+	{Name: "aws-profile", Env: "APIGENIE_KAFKA_AWS_PROFILE", Help: "The AWS profile to use."},
+	{Name: "aws-role", Env: "APIGENIE_KAFKA_AWS_ROLE", Help: "The ARN of a role to assume."},
+	{Name: "truststore", Env: "APIGENIE_KAFKA_TRUSTSTORE", Path: true, Help: "The authorities to trust: PEM, PKCS#12 or JKS."},
+	{Name: "truststore-password", Env: "APIGENIE_KAFKA_TRUSTSTORE_PASSWORD", Secret: true, Help: "Its password."},
+	{Name: "keystore", Env: "APIGENIE_KAFKA_KEYSTORE", Path: true, Help: "The client's certificate and key: PEM, PKCS#12 or JKS."},
+	{Name: "keystore-password", Env: "APIGENIE_KAFKA_KEYSTORE_PASSWORD", Secret: true, Help: "Its password."},
+	{Name: "private-key", Env: "APIGENIE_KAFKA_PRIVATE_KEY", Path: true, Help: "The client's key, if it has a PEM file of its own."},
+	{Name: "key-password", Env: "APIGENIE_KAFKA_KEY_PASSWORD", Secret: true, Help: "The key's password, if it has its own."},
+	{Name: "registry", Env: "APIGENIE_REGISTRY_URL", Help: "The schema registry's URL."},
+	{Name: "registry-username", Env: "APIGENIE_REGISTRY_USERNAME", Secret: true, Help: "For Basic authentication."},
+	{Name: "registry-password", Env: "APIGENIE_REGISTRY_PASSWORD", Secret: true, Help: "For Basic authentication."},
+	{Name: "registry-token", Env: "APIGENIE_REGISTRY_TOKEN", Secret: true, Help: "A bearer token."},
 }
 
 func findHeader(name string) (Header, bool) {

@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -21,8 +22,11 @@ type turn struct {
 	*conversation
 	file     *fileRun
 	deadline time.Time
+	// about is the topics that the region names for reading, whether or not it reads.
+	about []subscription
 	// stage is how many of the region's stages have been sent.
 	stage int
+	reads bool
 }
 
 // errRefused ends a turn whose findings already say why.
@@ -34,7 +38,7 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 		return nil, err
 	}
 	defer c.close()
-	t := &turn{conversation: c, file: f}
+	t := &turn{conversation: c, file: f, about: c.subscriptions}
 	c.ours = func(place wire.Place) bool { return f.earlier(place) == producedEarlier }
 	if c.plan.from == nil {
 		c.earlier = f.earlier
@@ -45,8 +49,11 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	}
 	began := time.Now()
 	t.deadline = began.Add(c.timeout)
-	if err = t.sendStage(ctx, first); err == nil && c.reader != nil {
+	if err = t.sendStage(ctx, first); err == nil && t.reads {
 		err = t.read(ctx)
+	}
+	if err == nil {
+		err = cmp.Or(c.commit(ctx), t.awaitConsumers(ctx))
 	}
 	outcome := &assert.Outcome{Duration: time.Since(began)}
 	t.checkCounted()
@@ -79,18 +86,15 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 		t.subscriptions = nil // the replies are read in place of the region's own topic
 	}
 	owed := slices.ContainsFunc(all, func(out *outgoing) bool { return out.request.owed && out.request.topic != "" })
-	if !owed && !t.region.asksToRead() {
-		t.subscriptions, replyTopics = nil, nil
+	if t.reads = owed || t.region.asksToRead(); !t.reads {
+		t.subscriptions = nil
 	} else {
-		t.watch(nil)
-	}
-	t.subscriptions = append(t.subscriptions, replyTopics...)
-	if t.reader != nil {
+		t.subscriptions = append(t.subscriptions, replyTopics...)
 		t.result.Headers = append(t.result.Headers, event.Header{Name: "subscribe", Value: t.topicList()})
 	}
 
 	t.file.status("connecting to " + t.url)
-	ctx, cancel := context.WithTimeout(ctx, t.session.ConnectTimeout)
+	ctx, cancel := t.patience(ctx)
 	defer cancel()
 	if t.plan.parts > 0 {
 		if err := t.conn.Prepare(ctx, t.topic, topicsOf(t.subscriptions)...); err != nil {
@@ -141,7 +145,7 @@ func (t *turn) replySubscriptions(batch []*outgoing) []subscription {
 			t.promises = map[string]*asyncapi.Reply{}
 		}
 		t.promises[topic] = out.promise
-		if t.plan.subscribe == nil && !subscribes(more, topic) && (t.reader == nil || !subscribes(t.subscriptions, topic)) {
+		if t.plan.subscribe == nil && !subscribes(more, topic) && (!t.reads || !subscribes(t.subscriptions, topic)) {
 			// A topic that the request names may be created by its first reply.
 			more = append(more, subscription{topic, out.promise.Addressed})
 		}
@@ -151,7 +155,7 @@ func (t *turn) replySubscriptions(batch []*outgoing) []subscription {
 
 // mark starts to read topics, from where the region's reading starts.
 func (t *turn) mark(ctx context.Context, topics []string) error {
-	if len(topics) == 0 {
+	if !t.reads || len(topics) == 0 && t.reader != nil {
 		return nil
 	}
 	for _, topic := range topics {
@@ -160,10 +164,10 @@ func (t *turn) mark(ctx context.Context, topics []string) error {
 		}
 	}
 	marks, err := t.file.marks(ctx, t.conversation, topics)
-	if err == nil {
-		t.watch(marks)
+	if err != nil {
+		return err
 	}
-	return err
+	return t.watch(ctx, marks)
 }
 
 func (t *turn) sendStage(ctx context.Context, batch []*outgoing) error {
@@ -215,7 +219,7 @@ func (t *turn) due() int {
 		return t.stage
 	case t.expect.set:
 		return t.expect.count
-	case t.plan.subscribe != nil || t.parts == 0:
+	case t.reads && (t.plan.subscribe != nil || t.parts == 0):
 		return 1
 	default:
 		return 0
@@ -245,8 +249,8 @@ func (t *turn) read(ctx context.Context) error {
 // take judges records one by one, so that a part is sent the moment its wait is over.
 func (t *turn) take(ctx context.Context, messages []*wire.Message) error {
 	for i := 0; i < len(messages) && !t.done(); i++ {
-		record := t.codecs.Record(messages[i])
-		if !t.receive(record) || t.released() < t.stage || t.problem != nil || time.Now().After(t.deadline) {
+		record := t.accept(messages[i])
+		if record == nil || t.released() < t.stage || t.problem != nil || time.Now().After(t.deadline) {
 			continue
 		}
 		t.scope.SetRecord(record)

@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 
@@ -40,21 +41,22 @@ func (w wish) draft(s *standIn, uses []asyncapi.Use, topic string, request *code
 			failure = cmp.Or(failure, err)
 			continue
 		}
-		out := &outgoing{part: &part{span: use.Message.Span}, record: s.codecs.Record(m), verdict: asyncapi.Verdict{Uses: []asyncapi.Use{use}}}
+		out := &outgoing{part: &part{span: use.Message.Span}, record: use.Codecs().Record(m), verdict: asyncapi.Verdict{Uses: []asyncapi.Use{use}}}
 		if made = append(made, out); !slices.ContainsFunc(w.where, func(test assert.Bound) bool { return !test.Passes(out.record) }) {
 			if wanted = append(wanted, out); len(wanted) > n {
 				break
 			}
 		}
 	}
-	switch {
-	case len(wanted) > 0:
-		return wanted[n%len(wanted)], nil
-	case len(made) > 0: // the region's timeout will show it as the nearest miss
-		return made[0], nil
-	default:
+	if len(made) == 0 {
 		return nil, failure
 	}
+	out := made[0] // if none is wanted, the region's timeout will show it as the nearest miss
+	if len(wanted) > 0 {
+		out = wanted[n%len(wanted)]
+	}
+	// A key that was taken from the request is already as it should be.
+	return out, s.frame(out, request == nil || !bytes.Equal(out.record.Key, request.Key), true)
 }
 
 // sample is the document's record for a use, with as much of the request in it as leaves it valid.
@@ -72,7 +74,7 @@ func (w wish) sample(use asyncapi.Use, topic string, request *codec.Record, as *
 	// A change is kept if the record is still valid with it.
 	try := func(change func(*wire.Message) error) {
 		changed := m.Detach()
-		if change(changed) == nil && use.Accepts(codec.Default.Record(changed)) {
+		if change(changed) == nil && use.Accepts(use.Codecs().Record(changed)) {
 			m = changed
 		}
 	}
@@ -100,9 +102,11 @@ func (w wish) sample(use asyncapi.Use, topic string, request *codec.Record, as *
 	for _, test := range w.where {
 		subject, path, text, ok := test.Equality()
 		switch {
-		case !ok || test.Passes(codec.Default.Record(m)):
+		case !ok || test.Passes(use.Codecs().Record(m)):
 		case subject == assert.Key:
-			try(func(m *wire.Message) error { m.Key = []byte(text); return nil })
+			if schema, _ := use.Wire(true); schema == nil {
+				try(func(m *wire.Message) error { m.Key = []byte(text); return nil })
+			}
 		default:
 			try(func(m *wire.Message) error {
 				return (&asyncapi.Location{InHeader: subject == assert.Header, Path: path}).Set(m, text, use)

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"crypto/tls"
 	"crypto/x509"
 	"errors"
@@ -9,6 +8,7 @@ import (
 
 	"github.com/spf13/pflag"
 
+	"apigenie/internal/auth"
 	"apigenie/internal/diag"
 	"apigenie/regions"
 )
@@ -36,35 +36,24 @@ type connectionFlags struct {
 }
 
 func (f *connectionFlags) register(flags *pflag.FlagSet) {
-	flags.StringArrayVar(&f.authorities, "ca-cert", nil, "also trust the certificates in this PEM `FILE` (repeatable)")
+	flags.StringArrayVar(&f.authorities, "ca-cert", nil, "also trust the certificates in this `FILE` (repeatable)")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify servers' certificates")
-	flags.StringVar(&f.cert, "client-cert", "", "present the certificate in this PEM `FILE`")
+	flags.StringVar(&f.cert, "client-cert", "", "present the certificate in this PEM, PKCS#12 or JKS `FILE`; its password is $"+certPasswordVariable)
 	flags.StringVar(&f.key, "client-key", "", "the certificate's key, if it is in a PEM `FILE` of its own")
 	flags.Var(&f.connectTimeout, "connect-timeout", "the limit on connecting (default 10s)")
 }
 
-func (f *connectionFlags) tlsConfig() (*tls.Config, error) {
-	config := &tls.Config{InsecureSkipVerify: f.insecure}
-	for _, path := range f.authorities {
-		if config.RootCAs == nil {
-			system, _ := x509.SystemCertPool() // without one, only the named authorities are trusted
-			config.RootCAs = cmp.Or(system, x509.NewCertPool())
+const certPasswordVariable = "APIGENIE_CLIENT_CERT_PASSWORD"
+
+func (f *connectionFlags) tlsConfig(p *process) (*tls.Config, error) {
+	password, _ := p.getenv(certPasswordVariable)
+	p.secrets.Add(password)
+	config, err := auth.TLS{CertPath: f.cert, KeyPath: f.key, StorePassword: password, Insecure: f.insecure}.Apply(nil, diag.ReadFile)
+	for i := 0; i < len(f.authorities) && err == nil; i++ {
+		if i == 0 {
+			config.RootCAs, _ = x509.SystemCertPool() // without one, only the named authorities are trusted
 		}
-		source, err := diag.ReadFunc(diag.ReadFile).Source(path)
-		if err != nil || !config.RootCAs.AppendCertsFromPEM([]byte(source.Text)) {
-			finding := diag.Errorf("file.unreadable", "--ca-cert %s has no certificate in PEM form", path)
-			if err != nil {
-				finding.Details = []string{err.Error()}
-			}
-			return nil, finding
-		}
+		config, err = auth.TLS{CAPath: f.authorities[i]}.Apply(config, diag.ReadFile)
 	}
-	if f.cert != "" || f.key != "" {
-		identity, err := tls.LoadX509KeyPair(f.cert, cmp.Or(f.key, f.cert))
-		if err != nil {
-			return nil, diag.Errorf("file.unreadable", "--client-cert: %v", err).WithHint("it takes a PEM file with the certificate and its key, or the key in --client-key")
-		}
-		config.Certificates = []tls.Certificate{identity}
-	}
-	return config, nil
+	return config, err
 }

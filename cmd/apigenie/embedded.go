@@ -3,8 +3,10 @@ package main
 import (
 	"maps"
 	"slices"
+	"sync"
 
 	"apigenie/asyncapi"
+	"apigenie/internal/registry/registrytest"
 	"apigenie/kafka"
 	"apigenie/kafka/kafkatest"
 	"apigenie/regions"
@@ -46,4 +48,20 @@ func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract) (*kafkate
 		}
 	}
 	return kafkatest.Start(options)
+}
+
+// embeddedRegistry starts a registry when its URL is first asked for, since most runs need none.
+func embeddedRegistry() (url func() (string, error), stop func()) {
+	var running *registrytest.Registry
+	url = sync.OnceValues(func() (_ string, err error) {
+		if running, err = registrytest.Start(registrytest.Config{}); err != nil {
+			return "", err
+		}
+		return running.URL(), nil
+	})
+	return url, func() {
+		if running != nil {
+			running.Close()
+		}
+	}
 }

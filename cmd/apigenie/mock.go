@@ -46,7 +46,7 @@ func (p *process) mock(ctx context.Context, f *mockFlags, paths []string) error 
 	if err != nil {
 		return err
 	}
-	tlsConfig, err := f.tlsConfig()
+	tlsConfig, err := f.tlsConfig(p)
 	if err != nil {
 		return err
 	}

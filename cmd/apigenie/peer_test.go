@@ -20,6 +20,7 @@ import (
 	"github.com/twmb/franz-go/pkg/sasl/plain"
 
 	"apigenie/internal/brokertest"
+	"apigenie/internal/registry/registrytest"
 	"apigenie/kafka/kafkatest"
 )
 
@@ -28,6 +29,7 @@ type peer struct {
 	broker  brokertest.Broker
 	address string
 
+	registry    *registrytest.Registry
 	transaction *kgo.Client
 	cluster     *kafkatest.Cluster
 	mu          sync.Mutex

@@ -21,6 +21,7 @@ type runFlags struct {
 	consoleFlags
 	mocks, reports []string
 	embedded, bail bool
+	wait           duration
 	timeout        duration
 	minCoverage    percentage
 }
@@ -37,15 +38,16 @@ func (p *process) runCommand() *cobra.Command {
 	flags.SortFlags = false
 	f.projectFlags.register(flags)
 	f.selection.register(flags)
-	flags.BoolVar(&f.embedded, "embedded", false, "send every KAFKA region to a broker inside this process")
+	flags.BoolVar(&f.embedded, "embedded", false, "send every KAFKA region to a broker and registry inside this process")
 	flags.StringArrayVar(&f.mocks, "mock", nil, "play a `FILE` of @respond regions, or an AsyncAPI document's application (repeatable)")
 	flags.Var(&f.minCoverage, "min-coverage", "fail unless this share of the contract's messages was tested, not counting mocks")
+	flags.Var(&f.wait, "wait", "first wait this long for brokers, topics and @consumer groups that are still starting")
 	flags.BoolVar(&f.bail, "bail", false, "skip the rest after a region that does not pass")
 	flags.Var(&f.timeout, "timeout", "for regions without a @timeout (default 10s; HTTP 30s)")
 	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT[=FILE]`: json, junit or html (repeatable)")
 	f.consoleFlags.register(command)
 	f.connectionFlags.register(flags)
-	unbuilt := []string{"wait", "parallel", "shard"}
+	unbuilt := []string{"parallel", "shard"}
 	for _, name := range unbuilt {
 		flags.String(name, "", "")
 		flags.Lookup(name).Hidden = true
@@ -70,7 +72,7 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 	}
 	suite, findings := &suite{}, diag.List{}
 	project, err := p.newProject(f.projectFlags)
-	tlsConfig, tlsErr := f.tlsConfig()
+	tlsConfig, tlsErr := f.tlsConfig(p)
 	if err = cmp.Or(err, tlsErr); err != nil {
 		findings.Add(diag.From(err, "usage"))
 	} else {

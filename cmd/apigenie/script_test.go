@@ -22,6 +22,9 @@ import (
 	"apigenie/internal/value"
 )
 
+// python has the packages of scripts/requirements.txt.
+var python = os.Getenv("APIGENIE_TEST_PYTHON")
+
 func TestMain(m *testing.M) {
 	testscript.Main(m, map[string]func(){"apigenie": main})
 }
@@ -37,12 +40,15 @@ func TestScripts(t *testing.T) {
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir: dir, Setup: func(env *testscript.Env) error { return setUp(t, env) }, RequireExplicitExec: true,
-				Condition: func(name string) (bool, error) { return name == "real" && brokertest.IsReal(), nil },
+				Condition: func(name string) (bool, error) {
+					return map[string]bool{"real": brokertest.IsReal(), "old": brokertest.IsOld(), "python": python != ""}[name], nil
+				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits, "repeat": repeat, "json": checkJSON, "xml": checkXML, "windows": saveAsWindows,
 					"topic": createTopic, "produce": produce, "commit": endTransaction, "consume": consume, "await": await,
 					"echoer": startEchoer, "allow": allow, "groups": listGroups, "topics": listTopics,
-					"cluster": startCluster, "halt": haltCluster,
+					"cluster": startCluster, "halt": haltCluster, "disturb": disturb, "grow": growTopic,
+					"member": startMember, "committed": printCommits, "commitat": commitAt, "registry": startRegistry, "issuer": startIssuer,
 				},
 			})
 		})
@@ -56,13 +62,15 @@ func setUp(t *testing.T, env *testscript.Env) error {
 	env.Defer(p.close)
 	// A longer name comes before one that it starts with.
 	variables := []string{
-		"BROKER", broker.Plain, "TLS", broker.TLS, "SASLTLS", broker.SASLTLS, "SASL", broker.SASL, "CA", broker.CA,
+		"BROKER", broker.Plain, "TLS", broker.TLS, "SASLTLS", broker.SASLTLS, "SASL", broker.SASL, "MUTUAL", broker.Mutual,
+		"CA", broker.CA, "KEYS", filepath.Dir(broker.CA),
 		"CLOSED", brokertest.ClosedPort(t), "HTTP", p.serveHTTP(), "T", broker.Prefix,
 	}
 	for i := 0; i < len(variables); i += 2 {
 		env.Setenv(variables[i], variables[i+1])
 		variables[i] = "$" + variables[i]
 	}
+	env.Setenv("PYTHON", python)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
 	replacer := strings.NewReplacer(variables...)
 	return filepath.WalkDir(env.WorkDir, func(path string, entry fs.DirEntry, err error) error {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"apigenie/asyncapi"
 	"apigenie/internal/diag"
@@ -142,10 +143,16 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 			return err
 		}
 		defer cluster.Close()
+		var stopRegistry func()
 		options.Broker = cluster.Addr()
+		options.Registry, stopRegistry = embeddedRegistry()
+		defer stopRegistry()
 	}
 	session := regions.NewSession(options)
 	defer session.Close()
+	if f.wait > 0 && !session.WaitUntilReady(ctx, slices.Concat(s.standIns, s.plans), time.Duration(f.wait)) {
+		session.Bail = true
+	}
 	_, stopMocks, ok := s.startMocks(ctx, session)
 	session.Bail = session.Bail || !ok // without its mock, each region would only wait out its timeout
 	for _, plan := range s.plans {

@@ -14,6 +14,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/twmb/franz-go/pkg/kversion"
+
 	"apigenie/kafka/kafkatest"
 )
 
@@ -26,6 +28,8 @@ var (
 // Broker is the listeners, as host:port. On the embedded broker each is a cluster of its own.
 type Broker struct {
 	Plain, TLS, SASL, SASLTLS string
+	// Mutual wants the certificate client.crt, which lies beside CA with its client.key. Only Apache Kafka has it.
+	Mutual string
 	// CA is the path of the certificate that the TLS listeners' chains end in.
 	CA string
 	// Prefix starts the names of this test's topics, since Apache Kafka is shared.
@@ -34,6 +38,9 @@ type Broker struct {
 
 // IsReal reports whether tests run against Apache Kafka.
 func IsReal() bool { return os.Getenv("APIGENIE_TEST_KAFKA") != "" }
+
+// IsOld reports whether the broker is, or is limited to, Kafka 2.3.
+func IsOld() bool { return os.Getenv("APIGENIE_TEST_KAFKA_OLD") != "" }
 
 // RequireReal skips a test that needs Apache Kafka, and the peers that .ci/run installs along with it.
 func RequireReal(tb testing.TB) {
@@ -50,7 +57,7 @@ func Start(tb testing.TB) Broker {
 	if IsReal() {
 		host, port, _ := net.SplitHostPort(os.Getenv("APIGENIE_TEST_KAFKA"))
 		first, _ := strconv.Atoi(port)
-		for i, listener := range []*string{&b.Plain, &b.TLS, &b.SASL, &b.SASLTLS} {
+		for i, listener := range []*string{&b.Plain, &b.TLS, &b.SASL, &b.SASLTLS, &b.Mutual} {
 			*listener = net.JoinHostPort(host, strconv.Itoa(first+i))
 		}
 		b.CA = os.Getenv("APIGENIE_TEST_KAFKA_CA")
@@ -67,6 +74,9 @@ func Start(tb testing.TB) Broker {
 // Embedded starts a cluster for one test, which may stop or disturb it.
 func Embedded(tb testing.TB, options kafkatest.Options) *kafkatest.Cluster {
 	tb.Helper()
+	if IsOld() {
+		options.Versions = kversion.V2_3_0()
+	}
 	cluster, err := kafkatest.Start(options)
 	if err != nil {
 		tb.Fatal(err)

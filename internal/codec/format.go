@@ -16,6 +16,11 @@ import (
 type Codec interface {
 	// Encode turns what the user wrote into bytes.
 	Encode(text []byte) ([]byte, error)
+	Decoder
+}
+
+// Decoder is the half of a Codec that reads.
+type Decoder interface {
 	// Decode returns the value and the name of its format.
 	Decode(data []byte) (v any, format string, err error)
 }

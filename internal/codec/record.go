@@ -10,6 +10,14 @@ import (
 // Codecs is how a region writes and reads keys and values.
 type Codecs struct {
 	Key, Value Codec
+	// For, if set, picks the codec that reads one message's key or value, in place of those two.
+	For func(m *wire.Message, isKey bool) Decoder
+}
+
+// ByID is the decoder of bytes that look as if they name their schema. Otherwise, if set, reads those that turn out not to.
+type ByID struct {
+	Decoder
+	Otherwise Decoder
 }
 
 // Default reads keys as text and detects the format of values.
@@ -20,6 +28,8 @@ type Decoded struct {
 	Value  any
 	Format string
 	Err    error
+	// ByID is whether the bytes named their own schema.
+	ByID bool
 }
 
 // IsOpaque reports whether the bytes are only text or binary, with no fields to look into.
@@ -37,19 +47,36 @@ type Record struct {
 func (c Codecs) Record(m *wire.Message) *Record { return &Record{Message: m, codecs: c} }
 
 // DecodedKey is the key as a value.
-func (r *Record) DecodedKey() Decoded { return r.key.once(r.codecs.Key, r.Key, "key") }
+func (r *Record) DecodedKey() Decoded { return r.decode(&r.key, true, r.Key, "key") }
 
 // DecodedValue is the payload as a value.
-func (r *Record) DecodedValue() Decoded { return r.value.once(r.codecs.Value, r.Value, "value") }
+func (r *Record) DecodedValue() Decoded { return r.decode(&r.value, false, r.Value, "value") }
 
-func (d *Decoded) once(codec Codec, data []byte, what string) Decoded {
+func (r *Record) codec(isKey bool) Decoder {
+	switch {
+	case r.codecs.For != nil:
+		return r.codecs.For(r.Message, isKey)
+	case isKey:
+		return r.codecs.Key
+	default:
+		return r.codecs.Value
+	}
+}
+
+func (r *Record) decode(d *Decoded, isKey bool, data []byte, what string) Decoded {
 	switch {
 	case d.Format != "":
 	case data == nil:
 		d.Format = FormatTombstone
 	default:
 		var err error
-		if d.Value, d.Format, err = codec.Decode(data); err != nil {
+		decoder := r.codec(isKey)
+		byID, hasID := decoder.(ByID)
+		d.Value, d.Format, err = decoder.Decode(data)
+		if d.ByID = hasID && err == nil; err != nil && byID.Otherwise != nil {
+			d.Value, d.Format, err = byID.Otherwise.Decode(data)
+		}
+		if err != nil {
 			d.Value, d.Format, _ = Text.Decode(data)
 			d.Err = fmt.Errorf("its %s cannot be decoded: %w", what, err)
 		}
@@ -59,7 +86,7 @@ func (d *Decoded) once(codec Codec, data []byte, what string) Decoded {
 
 // IsPlain reports whether the value is read as the text that its bytes spell, with no schema.
 func (r *Record) IsPlain() bool {
-	_, plain := r.codecs.Value.(Format)
+	_, plain := r.codec(false).(Format)
 	return plain && (len(r.Value) == 0 || r.Value[0] != 0)
 }
 

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"crypto/tls"
+	"errors"
 	"net/http"
 	"net/url"
 	"strings"
@@ -26,7 +27,9 @@ type Config struct {
 	Username, Password string
 	// Token supplies a bearer token for each request, in place of the username and password.
 	Token func(context.Context) (string, error)
-	TLS   *tls.Config
+	// LogicalCluster and IdentityPool go with a token to Confluent Cloud.
+	LogicalCluster, IdentityPool string
+	TLS                          *tls.Config
 	// Timeout bounds each request. Zero means 10 s.
 	Timeout time.Duration
 }
@@ -73,6 +76,15 @@ func New(config Config) (*Client, error) {
 	return c, nil
 }
 
+// Ping fails unless the registry answers. A refusal of the request is an answer too.
+func (c *Client) Ping(ctx context.Context) error {
+	_, err := c.api.Subjects(ctx)
+	if response, ok := errors.AsType[*sr.ResponseError](err); err == nil || ok && response.StatusCode < http.StatusInternalServerError {
+		return nil
+	}
+	return c.failure(err, "list its subjects")
+}
+
 // Close ends the idle connections.
 func (c *Client) Close() { c.transport.CloseIdleConnections() }
 
@@ -83,6 +95,11 @@ func (config Config) authorize(request *http.Request) error {
 			return diag.From(err, "registry.auth")
 		}
 		request.Header.Set("Authorization", "Bearer "+token)
+		for name, text := range map[string]string{"target-sr-cluster": config.LogicalCluster, "Confluent-Identity-Pool-Id": config.IdentityPool} {
+			if text != "" {
+				request.Header.Set(name, text)
+			}
+		}
 	} else if config.Username != "" || config.Password != "" {
 		request.SetBasicAuth(config.Username, config.Password)
 	}

@@ -11,11 +11,11 @@ import (
 	"github.com/twmb/franz-go/pkg/sr"
 )
 
-// TestConfluentsClient needs a Python that has the packages in testdata/requirements.txt.
+// TestConfluentsClient needs a Python that has the packages in scripts/requirements.txt.
 func TestConfluentsClient(t *testing.T) {
-	python := os.Getenv("APIGENIE_TEST_CONFLUENT_PYTHON")
+	python := os.Getenv("APIGENIE_TEST_PYTHON")
 	if python == "" {
-		t.Skip("APIGENIE_TEST_CONFLUENT_PYTHON is not set")
+		t.Skip("APIGENIE_TEST_PYTHON is not set")
 	}
 	f := start(t)
 	f.addAvroOrder()

@@ -22,6 +22,7 @@ type Conn interface {
 	NewReader(options ReadOptions) Reader
 	// Topics lists the topics that exist.
 	Topics(ctx context.Context) ([]string, error)
+	Groups
 	// Close ends every connection.
 	Close()
 }
@@ -51,6 +52,8 @@ type Mark struct {
 // ReadOptions are a reader's settings.
 type ReadOptions struct {
 	Uncommitted bool
+	// OnlyMarked leaves out the partitions that the marks lack, which are otherwise new, and read from their start.
+	OnlyMarked bool
 }
 
 // Reader reads on from marks. One goroutine uses it at a time.
@@ -70,10 +73,12 @@ type Reader interface {
 	Close()
 }
 
-// TopicStatus is a reader's progress in one topic. A topic that does not exist has no partitions.
+// TopicStatus is a reader's progress in one topic. A topic that does not exist has no partitions, here or elsewhere.
 type TopicStatus struct {
 	Topic      string
 	Partitions []PartitionStatus
+	// Elsewhere counts the partitions that other members of the reader's group have.
+	Elsewhere int
 }
 
 // PartitionStatus is a reader's progress in one partition.

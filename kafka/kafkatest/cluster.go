@@ -10,8 +10,10 @@ import (
 	"strconv"
 	"sync"
 
+	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
+	"github.com/twmb/franz-go/pkg/kversion"
 )
 
 // Options describe a cluster. The zero value is one broker that creates topics of one partition on first use.
@@ -25,6 +27,8 @@ type Options struct {
 	Users []User
 	// Advertise is the host:port that the brokers tell clients to use, in place of their own.
 	Advertise string
+	// Versions, if set, limits the brokers to the requests of an older Kafka.
+	Versions *kversion.Versions
 }
 
 // Topic is a topic to create.
@@ -63,6 +67,9 @@ func Start(options Options) (*Cluster, error) {
 	}
 	if !options.NoAutoCreate {
 		settings = append(settings, kfake.AllowAutoTopicCreation())
+	}
+	if options.Versions != nil {
+		settings = append(settings, kfake.MaxVersions(options.Versions))
 	}
 	if options.TLS != nil {
 		settings = append(settings, kfake.TLS(options.TLS))
@@ -112,10 +119,23 @@ func (c *Cluster) Intercept(key kmsg.Key, answer func(kmsg.Request) kmsg.Respons
 	})
 }
 
-// Close stops the brokers and ends their connections.
-func (c *Cluster) Close() {
-	c.closing.Do(c.fake.Close)
+// MoveLeaders gives each partition another leader, at random.
+func (c *Cluster) MoveLeaders() { c.fake.ShufflePartitionLeaders() }
+
+// Disconnect ends every connection, as a restart would.
+func (c *Cluster) Disconnect() {
 	for _, l := range c.listeners {
 		l.disconnect()
 	}
+}
+
+// StoreButTimeOut has the brokers store the next records that they are sent, and answer that they did not in time.
+func (c *Cluster) StoreButTimeOut() {
+	c.fake.Fault(kfake.Fault{Keys: []kmsg.Key{kmsg.Produce}, Err: kerr.RequestTimedOut})
+}
+
+// Close stops the brokers and ends their connections.
+func (c *Cluster) Close() {
+	c.closing.Do(c.fake.Close)
+	c.Disconnect()
 }

@@ -1,0 +1,31 @@
+package wire
+
+import "context"
+
+// Groups is what a broker offers for consumer groups. Only Join changes one.
+type Groups interface {
+	// Join returns a reader of the partitions that the group gives it. It reads on from the group's commits,
+	// and from the marks where there are none.
+	Join(ctx context.Context, marks []Mark, options MemberOptions) (Member, error)
+	// Committed returns a group's commits for the marks' partitions, leaving out those that have none.
+	Committed(ctx context.Context, group string, partitions []Mark) ([]Mark, error)
+	// Assigned returns the partitions that a group's members hold, by topic, and the group's state.
+	Assigned(ctx context.Context, group string) (assigned map[string][]int32, state string, err error)
+}
+
+// MemberOptions are a member's settings.
+type MemberOptions struct {
+	ReadOptions
+	Group string
+	// SkipBacklog starts at the marks even where the group's commits lie before them.
+	SkipBacklog bool
+}
+
+// Member is a reader in a consumer group. Close leaves the group.
+type Member interface {
+	Reader
+	// Done says that a message has been dealt with, along with those before it in its partition.
+	Done(m *Message)
+	// Commit stores how far that is.
+	Commit(ctx context.Context) error
+}

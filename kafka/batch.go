@@ -1,0 +1,91 @@
+package kafka
+
+import (
+	"slices"
+	"time"
+
+	"github.com/IBM/sarama"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/wire"
+)
+
+// queue is the messages that wait for one partition.
+type queue struct {
+	topic     string
+	partition int32
+	log       string
+	messages  []*wire.Message
+	limit     int           // how many may share a batch
+	batch     int           // how many are in the request under way
+	sequence  int32         // of the batch, under an idempotent producer
+	forgotten bool          // the broker has refused the producer
+	doubt     *diag.Finding // why the batch may have been stored already
+}
+
+func size(m *wire.Message) int {
+	const overhead = 16
+	bytes := len(m.Key) + len(m.Value) + overhead
+	for _, h := range m.Headers {
+		bytes += len(h.Name) + len(h.Value) + overhead
+	}
+	return bytes
+}
+
+func (q *queue) nextBatch() (batch *sarama.RecordBatch, bytes int) {
+	first := q.messages[0]
+	batch = &sarama.RecordBatch{
+		Version: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, PartitionLeaderEpoch: -1,
+		Codec: sarama.CompressionCodec(max(slices.Index(Compressions, first.Compression), 0)), CompressionLevel: sarama.CompressionLevelDefault,
+		FirstTimestamp: first.Time, MaxTimestamp: first.Time,
+	}
+	for i, m := range q.messages {
+		if i > 0 && (i == q.limit || bytes+size(m) > maxBatchBytes || m.Compression != first.Compression) {
+			break
+		}
+		record := &sarama.Record{
+			Key: m.Key, Value: m.Value, OffsetDelta: int64(i),
+			TimestampDelta: time.Duration(m.Time.UnixMilli()-first.Time.UnixMilli()) * time.Millisecond,
+		}
+		for _, h := range m.Headers {
+			record.Headers = append(record.Headers, &sarama.RecordHeader{Key: []byte(h.Name), Value: h.Value})
+		}
+		if m.Time.After(batch.MaxTimestamp) {
+			batch.MaxTimestamp = m.Time
+		}
+		batch.Records, batch.LastOffsetDelta, bytes = append(batch.Records, record), int32(i), bytes+size(m)
+	}
+	q.batch = len(batch.Records)
+	return batch, bytes
+}
+
+// settle applies the broker's answer to the batch under way. With acks=0 there is none.
+func (q *queue) settle(response *sarama.ProduceResponse) error {
+	block := &sarama.ProduceResponseBlock{Offset: wire.Unset}
+	if response != nil {
+		if block = response.GetBlock(q.topic, q.partition); block == nil {
+			return incomplete(partitionName(q.topic, q.partition))
+		}
+	}
+	if (block.Err == sarama.ErrMessageSizeTooLarge || block.Err == sarama.ErrMessageSetSizeTooLarge) && q.batch > 1 {
+		q.limit = q.batch / 2 // the limit is on the batch, and each record alone may fit
+		return nil
+	}
+	if block.Err != sarama.ErrNoError {
+		err := writing.refusal(block.Err, partitionName(q.topic, q.partition))
+		if finding, ok := err.(*diag.Finding); ok && len(block.RecordErrors) > 0 && block.RecordErrors[0].BatchIndexErrorMessage != nil { //nolint:errorlint // refusal does not wrap
+			finding.Details = []string{*block.RecordErrors[0].BatchIndexErrorMessage}
+		}
+		return err
+	}
+	for i, m := range q.messages[:q.batch] {
+		if m.Log, m.Offset = q.log, block.Offset; m.Offset != wire.Unset {
+			m.Offset += int64(i)
+		}
+		if !block.Timestamp.IsZero() { // the topic stamps its records itself
+			m.Time = block.Timestamp
+		}
+	}
+	q.messages, q.sequence, q.doubt = q.messages[q.batch:], nextSequence(q.sequence, q.batch), nil
+	return nil
+}
