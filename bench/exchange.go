@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -54,11 +55,11 @@ key: cust-1
 
 `
 
-// kcatScript does the same by hand. Its waits are turned down, so that it is as quick as kcat can be.
+// kcatScript does the same by hand: BROKER TOPIC REPLY-TOPIC [PRODUCER-OPTIONS CONSUMER-OPTIONS].
 const kcatScript = `set -e
 offset=$(kcat -b "$1" -Q -t "$3:0:-1")
-echo '{"sku": "A-1"}' | kcat -b "$1" -P -t "$2" -k cust-1 -H correlationId=$$ -X linger.ms=0
-reply=$(kcat -b "$1" -C -t "$3" -p 0 -o "${offset##* }" -c 1 -q -X fetch.wait.max.ms=1)
+echo '{"sku": "A-1"}' | kcat -b "$1" -P -t "$2" -k cust-1 -H correlationId=$$ $4
+reply=$(kcat -b "$1" -C -t "$3" -p 0 -o "${offset##* }" -c 1 -q $5)
 [ "$reply" = '{"sku": "A-1"}' ]
 `
 
@@ -80,9 +81,12 @@ func (b *bench) exchange() {
 		execute(bare(500))
 	}
 
-	one := medians(101, ours(1), ours(1, "--spec", spec), bare(1), []string{"sh", b.file("kcat.sh", kcatScript), b.broker, in, out})
+	kcat := []string{"sh", b.file("kcat.sh", kcatScript), b.broker, in, out}
+	tuned := append(slices.Clip(kcat), "-X linger.ms=0", "-X fetch.wait.max.ms=1")
+	one := medians(101, ours(1), ours(1, "--spec", spec), bare(1), kcat, tuned)
 	b.compare("1 request-reply", one[0], "kcat script", one[3], 0.5)
 	b.compare("1 request-reply with a contract", one[1], "kcat script", one[3], 0.5)
+	b.compare("1 request-reply", one[0], "kcat with no waits", one[4], 0.5)
 	b.compare("1 request-reply", one[0], "bare sarama", one[2], 0)
 	many := medians(21, ours(200), ours(200, "--spec", spec, "--report", "json="+b.file("report.json", "")), bare(200))
 	b.compare("200 in one file", many[0], "bare sarama loop", many[2], 1.5)

@@ -21,12 +21,15 @@ import (
 var benchmarks = []struct {
 	name string
 	run  func(*bench)
-}{{"exchange", (*bench).exchange}, {"backlog", (*bench).backlog}}
+}{
+	{"exchange", (*bench).exchange}, {"secured", (*bench).secured}, {"backlog", (*bench).backlog},
+	{"documents", (*bench).documents}, {"records", (*bench).records},
+}
 
 type bench struct {
 	dir, broker, prefix string
 	apigenie            string
-	missed              bool
+	real, missed        bool
 }
 
 func main() {
@@ -39,7 +42,7 @@ func main() {
 func run(names []string) (met bool) {
 	b := &bench{dir: must(os.MkdirTemp("", "bench")), broker: os.Getenv("APIGENIE_TEST_KAFKA"), prefix: fmt.Sprintf("bench%d.", os.Getpid())}
 	defer os.RemoveAll(b.dir)
-	if b.broker == "" {
+	if b.real = b.broker != ""; !b.real {
 		cluster := must(kafkatest.Start(kafkatest.Options{}))
 		defer cluster.Close()
 		b.broker = cluster.Addr()

@@ -59,7 +59,7 @@ func serve(ctx context.Context, broker, fault string) error {
 func createTopics(ctx context.Context, admin *kadm.Client) error {
 	// Confirmations have a partition more than the contract says, for -break partition to use.
 	for topic, count := range map[string]int32{orders: partitions, confirmations: partitions + 1, shipments: partitions} {
-		if _, err := admin.CreateTopic(ctx, count, -1, nil, topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
+		if _, err := admin.CreateTopic(ctx, count, 1, nil, topic); err != nil && !errors.Is(err, kerr.TopicAlreadyExists) {
 			return err
 		}
 	}

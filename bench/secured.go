@@ -1,0 +1,45 @@
+package main
+
+import (
+	"fmt"
+	"net"
+	"strconv"
+	"strings"
+
+	"apigenie/internal/registry/registrytest"
+)
+
+// secured times what Avro and a login add to a request-reply.
+func (b *bench) secured() {
+	in, out := b.prefix+"secured.in", b.prefix+"secured.out"
+	defer b.topics(in, out)()
+	defer b.respond(in, out)()
+	registry := must(registrytest.Start(registrytest.Config{}))
+	defer registry.Close()
+	b.file("item.avsc", `{"type": "record", "name": "Item", "fields": [{"name": "sku", "type": "string"}]}`)
+	ours := func(name string, count int, broker, headers string) []string {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintf(&text, strings.Replace(exchangeRegion, "key: ", headers+"key: ", 1), i, broker, in, out)
+		}
+		return []string{b.apigenie, "run", b.file(fmt.Sprintf("%s%d.http", name, count), text.String())}
+	}
+	withRegistry := "registry: " + registry.URL() + "\n"
+	execute(ours("register", 1, b.broker, withRegistry+"schema: ./item.avsc\nregister: true\n"))
+	for _, count := range []int{1, 200} {
+		commands := [][]string{ours("plain", count, b.broker, ""), ours("avro", count, b.broker, withRegistry+"schema: "+in+"-value\n")}
+		if b.real {
+			host, port, _ := net.SplitHostPort(b.broker)
+			sasl := net.JoinHostPort(host, strconv.Itoa(must(strconv.Atoi(port))+2))
+			commands = append(commands, ours("scram", count, sasl, "mechanism: SCRAM-SHA-256\nusername: alice\npassword: alice-secret\n"))
+		}
+		before := registry.Requests()
+		execute(commands[1])
+		requests := registry.Requests() - before
+		times := medians(max(101/count, 11), commands...)
+		b.compare(fmt.Sprintf("%d with Avro (%d registry requests a run)", count, requests), times[1], "plain JSON", times[0], 0)
+		if b.real {
+			b.compare(fmt.Sprintf("%d with SCRAM-SHA-256", count), times[2], "no login", times[0], 0)
+		}
+	}
+}
