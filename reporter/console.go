@@ -50,7 +50,11 @@ func (c *Console) newPage() *page {
 	return p
 }
 
-func (c *Console) print(p *page) { _, _ = io.WriteString(c.Out, p.String()) }
+func (c *Console) print(p *page) {
+	if p.Len() > 0 {
+		_, _ = io.WriteString(c.Out, p.String())
+	}
+}
 
 func (c *Console) limit() int {
 	if c.Detail == Verbose {
@@ -190,29 +194,19 @@ func (c *Console) text(p *page, lead, text string) {
 }
 
 func (c *Console) records(p *page, lead string, records []*value.Object, total int) {
-	for _, record := range records {
-		field := func(name string) any {
-			v, _ := record.Get(name)
-			return v
+	for _, object := range records {
+		r := viewOf(object)
+		where, payload := strings.TrimSpace(r.where+" "+r.message), value.JSON(r.value)
+		if r.key != nil {
+			where += " key " + clip(value.JSON(r.key), shortLine/2)
 		}
-		where := fmt.Sprintf("%s[%s]", field("topic"), field("partition"))
-		if field("offset") != nil {
-			where += "@" + value.Text(field("offset"))
-		}
-		if message := field("message"); message != nil {
-			where += " " + value.Text(message)
-		}
-		if field("key") != nil {
-			where += " key " + clip(value.JSON(field("key")), shortLine/2)
-		}
-		payload := value.JSON(field("value"))
-		if field("format") == "tombstone" {
+		if r.tombstone {
 			payload = "tombstone"
 		}
-		if headers, _ := field("headers").(*value.Object); c.Detail != Verbose {
+		if c.Detail != Verbose {
 			payload = clip(payload, shortLine)
-		} else if headers.Len() > 0 {
-			where += " headers " + value.JSON(headers)
+		} else if r.headers.Len() > 0 {
+			where += " headers " + value.JSON(r.headers)
 		}
 		p.put(dim, lead+where+"  ").put(plain, payload).end()
 	}

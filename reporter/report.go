@@ -3,9 +3,11 @@ package reporter
 import (
 	"cmp"
 	"encoding/json"
+	"fmt"
 	"io"
 	"time"
 
+	"apigenie/internal/codec"
 	"apigenie/internal/event"
 	"apigenie/internal/value"
 )
@@ -64,6 +66,28 @@ type Region struct {
 
 // Title is the region's name, or else its request line.
 func (r Region) Title() string { return cmp.Or(r.Name, r.Method+" "+r.URL) }
+
+// recordView is the fields of a record's object that a person is shown.
+type recordView struct {
+	where, message string
+	key, value     any
+	headers        *value.Object
+	tombstone      bool
+}
+
+func viewOf(record *value.Object) recordView {
+	field := func(name string) any {
+		v, _ := record.Get(name)
+		return v
+	}
+	r := recordView{key: field("key"), value: field("value"), tombstone: field("format") == codec.FormatTombstone}
+	if r.where = fmt.Sprintf("%s[%s]", field("topic"), field("partition")); field("offset") != nil {
+		r.where += "@" + value.Text(field("offset"))
+	}
+	r.message, _ = field("message").(string)
+	r.headers, _ = field("headers").(*value.Object)
+	return r
+}
 
 // Response is an HTTP response.
 type Response struct {
