@@ -38,8 +38,12 @@ func (b *bench) documents() {
 		times := medians(7, check(largest), []string{"node", b.file("parse.js", parserScript), largest})
 		b.compare(fmt.Sprintf("check the largest corpus document (%d KB)", must(os.Stat(largest)).Size()/1000), times[0], "@asyncapi/parser", times[1], 0.1)
 	}
-	times := medians(5, check(b.file("small.yaml", document(300))), check(b.file("large.yaml", document(3000))))
-	b.compare("check 3,000 channels", times[1], "300 channels", times[0], 12)
+	sized := func(channels int) []string {
+		return check(b.file(fmt.Sprintf("check%d.yaml", channels), document(channels)))
+	}
+	times := medians(7, sized(70), sized(700), sized(7000))
+	b.compare("check 700 channels (600 KB)", times[1], "70 channels", times[0], 12)
+	b.compare("check 7,000 channels (6 MB)", times[2], "700 channels", times[1], 12)
 
 	suite := func(channels int) []string {
 		spec := b.file(fmt.Sprintf("suite%d.yaml", channels), document(channels))

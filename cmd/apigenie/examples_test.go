@@ -12,8 +12,11 @@ import (
 	"strings"
 	"testing"
 
+	"apigenie/assert"
 	"apigenie/internal/brokertest"
+	"apigenie/internal/expr"
 	"apigenie/internal/secret"
+	"apigenie/regions"
 )
 
 const projectRoot = "../.."
@@ -111,5 +114,41 @@ func TestShopService(t *testing.T) {
 				t.Errorf("exit %d with %v, want %v\n%s", code, codes, want, stderr)
 			}
 		})
+	}
+}
+
+// The manual names everything in the tables, and each of its request files compiles.
+func TestTheManualIsComplete(t *testing.T) {
+	t.Chdir(projectRoot)
+	pages, _ := filepath.Glob("docs/*.md")
+	var manual string
+	for _, page := range pages {
+		manual += read(t, page)
+	}
+	var names []string
+	for _, d := range regions.Directives {
+		if d.Example != "" && d.Name != "load" && d.Name != "threshold" || d.Flag {
+			names = append(names, "@"+d.Name)
+		}
+	}
+	for _, h := range regions.KafkaHeaders {
+		names = append(names, "`"+h.Name)
+	}
+	for _, operator := range assert.Operators {
+		names = append(names, "`"+operator.Names[0]+"`")
+	}
+	for _, function := range expr.Functions {
+		names = append(names, function.Names[0])
+	}
+	for _, name := range names {
+		if !strings.Contains(manual, name) {
+			t.Errorf("the manual does not mention %s", name)
+		}
+	}
+	for _, block := range regexp.MustCompile("(?s)```http\n(.*?)```").FindAllStringSubmatch(manual, -1) {
+		// The files that a snippet names are not there.
+		if _, stdout, _ := execute(t, block[1], "check", "-"); strings.Count(stdout, ": error ") != strings.Count(stdout, ": error file.unreadable") {
+			t.Errorf("%s\n%s", block[1], stdout)
+		}
 	}
 }
