@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
@@ -19,8 +20,12 @@ type Contract struct {
 	channels []*Channel
 	byName   map[string][]*Channel // those with a fixed topic
 	names    func() []string
+	cached   atomic.Int64
 	found    sync.Map // topic to []*Channel, among the others
 }
+
+// maxCachedTopics bounds what a long-running mock remembers of the topics that requests name.
+const maxCachedTopics = 100_000
 
 // NewContract combines documents. With none it is nil.
 func NewContract(documents ...*Document) *Contract {
@@ -31,8 +36,8 @@ func NewContract(documents ...*Document) *Contract {
 	for _, d := range c.Documents {
 		c.channels = append(c.channels, d.Channels...)
 		for _, operation := range d.Operations { // they may use channels that are only components
-			if c.channels = append(c.channels, operation.Channel); operation.Reply != nil && operation.Reply.Channel != nil {
-				c.channels = append(c.channels, operation.Reply.Channel)
+			if c.channels = append(c.channels, operation.Channel); operation.Reply != nil {
+				c.channels = append(c.channels, operation.Reply.on)
 			}
 		}
 	}
@@ -92,7 +97,9 @@ func (c *Contract) ChannelsOf(topic string) []*Channel {
 	if slices.ContainsFunc(channels, func(channel *Channel) bool { return !channel.offKafka }) {
 		channels = slices.DeleteFunc(channels, func(channel *Channel) bool { return channel.offKafka })
 	}
-	c.found.Store(topic, channels)
+	if c.cached.Add(1) < maxCachedTopics {
+		c.found.Store(topic, channels)
+	}
 	return channels
 }
 
@@ -183,6 +190,8 @@ type Verdict struct {
 	Findings diag.List
 	// Uses are the ways in which the message that fits, or else the nearest, travels on the record's topic.
 	Uses []Use
+	// Deletes is whether the record is valid only as a tombstone.
+	Deletes bool
 }
 
 // Message is the message that fits, or else the nearest, or nil.
@@ -204,7 +213,7 @@ func (c *Contract) Check(record *codec.Record, q Query) Verdict {
 		return Verdict{Findings: diag.List{diag.Errorf(CodePayload, "the contract lists no message for %s in this direction", record.Topic)}}
 	}
 	best, fits := bestFit(record, uses, q)
-	verdict := Verdict{Findings: best.findings}
+	verdict := Verdict{Findings: best.findings, Deletes: best.deletes}
 	for _, use := range uses {
 		if use.Message == best.use.Message {
 			verdict.Uses = append(verdict.Uses, use)

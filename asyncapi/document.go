@@ -6,6 +6,7 @@ package asyncapi
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -77,6 +78,7 @@ type OperationReply struct {
 	Messages []*Message
 	Span     diag.Span
 	uses     []Use
+	on       *Channel // where its messages travel, even if the document names no channel
 }
 
 // Load reads a document, and the files that its channels and operations refer to. The error is a *diag.Finding.
@@ -97,7 +99,7 @@ func Load(path string, read diag.ReadFunc) (*Document, error) {
 		return nil, diag.Errorf("spec.version", "AsyncAPI %s is not supported", d.Version).At(version.Span()).WithHint("versions 2 and 3 are")
 	}
 	for _, entry := range d.get(d.root, "channels").Members() {
-		if !strings.HasPrefix(entry.Key, "x-") || entry.Get("address") != nil {
+		if !strings.HasPrefix(entry.Key, "x-") || cmp.Or(entry.Get("address"), entry.Get("publish"), entry.Get("subscribe"), entry.Ref()) != nil {
 			d.Channels = append(d.Channels, d.newChannel(entry))
 		}
 	}
@@ -130,7 +132,7 @@ func (o *Operation) link() {
 		channel = &Channel{ID: "reply to " + o.ID, doc: channel.doc, uses: map[Action][]Use{}}
 	}
 	channel.byID = channel.byID && reply.Address == nil
-	reply.uses = o.usesOf(channel, reply.Messages, true)
+	reply.on, reply.uses = channel, o.usesOf(channel, reply.Messages, true)
 	channel.uses[o.Action.Opposite()] = append(channel.uses[o.Action.Opposite()], reply.uses...)
 }
 
@@ -212,6 +214,13 @@ func (d *Document) loadOperationV2(channel *Channel, keyword string, action Acti
 	operation := &Operation{ID: n.Get("operationId").Text(), Action: action, Channel: channel, Span: channel.node.Get(keyword).Span(), Summary: n.Get("summary").Text()}
 	channel.fault = cmp.Or(channel.fault, d.faultSince(before))
 	operation.Messages = d.alternatives(n.Get("message"), operation.Name(), nil)
+	named := map[string]bool{}
+	for _, m := range distinct(operation.Messages) { // in a list they have no keys, and their own names may be the same
+		if named[m.Name] {
+			m.Name += fmt.Sprintf(" (line %d)", m.Span.Line())
+		}
+		named[m.Name] = true
+	}
 	d.Operations = append(d.Operations, operation)
 }
 

@@ -32,6 +32,7 @@ func IsViolation(f *diag.Finding) bool {
 type fit struct {
 	use      Use
 	record   *codec.Record
+	deletes  bool // the record is a tombstone, which shows nothing of the message's payload
 	findings diag.List
 	// distance is how unlikely it is that the record was meant as this message.
 	distance              int
@@ -167,7 +168,7 @@ func (f *fit) checkTombstone(r *rules) {
 	} else {
 		rule, allowsNull = r.typedPayload.Span(""), r.typedPayload.Misfit(nil) == nil
 	}
-	if (f.record.Key == nil || !f.use.Channel.Compacted) && !allowsNull {
+	if f.deletes = !allowsNull; f.deletes && (f.record.Key == nil || !f.use.Channel.Compacted) {
 		f.violate(rule, far, diag.Errorf(CodePayload, "the payload is missing: the record is a tombstone").
 			WithHint("a tombstone needs a key and a channel whose cleanup.policy has compact, or a payload that allows null"))
 	}
@@ -193,6 +194,9 @@ func (f *fit) checkText(r *rules) {
 	}
 	_, isString := f.payload.(string)
 	switch {
+	case (r.isJSON() || r.isText()) && r.payload.OnlyText() && !utf8.Valid(data) && r.payload.Node.Get("format").Text() != "binary":
+		f.violate(r.payload.Node.Span(), far, diag.Errorf(CodePayload, "the payload must be UTF-8 text"))
+		return
 	case !r.isJSON() || !isString && r.payload.OnlyText() && (err != nil || f.payload != nil || !r.payload.Accepts(nil)):
 		f.payload = r.payload.FromBytes(data)
 	case len(data) == 0:
@@ -276,6 +280,9 @@ func (f *fit) checkParameters() {
 // specificity tells apart messages that fit equally well.
 func (f *fit) specificity() int {
 	r, score := f.use.Message.rules(), f.evidence
+	if f.deletes {
+		return -1
+	}
 	if r.payload != nil {
 		score += 1 + r.payload.Specificity(f.payload)
 	}

@@ -23,9 +23,9 @@ func (d *Document) Lint() diag.List {
 	for _, m := range d.messages {
 		messages = append(messages, m)
 	}
+	findings := d.lintSchemaExamples()
 	d.mu.Unlock()
 
-	var findings diag.List
 	for _, m := range messages {
 		if fault := m.Unchecked(); fault != nil {
 			findings.Add(fault)
@@ -52,6 +52,25 @@ func (d *Document) Lint() diag.List {
 		return cmp.Or(strings.Compare(a.Span.File(), b.Span.File()), cmp.Compare(a.Span.Start, b.Span.Start), strings.Compare(a.Message, b.Message))
 	})
 	return slices.CompactFunc(findings, func(a, b *diag.Finding) bool { return a.Span == b.Span && a.Message == b.Message })
+}
+
+// lintSchemaExamples only warns, since documents use a schema's examples loosely.
+func (d *Document) lintSchemaExamples() (findings diag.List) {
+	for _, n := range d.get(d.root, "components", "schemas").Members() {
+		examples := n.Get("examples").Items()
+		if len(examples) == 0 {
+			continue
+		}
+		s, err := schema.Compile(d.resolver, n)
+		for i := 0; i < len(examples) && err == nil; i++ {
+			if violations, _ := s.Validate(examples[i].Value()); len(violations) > 0 {
+				finding := diag.Errorf("spec.example", "in an example of %s, %s %s", n.Key, cmp.Or(violations[0].Pointer, "the value"), violations[0].Problem)
+				finding.Rule = violations[0].Rule.Span()
+				findings.Add(finding.At(examples[i].Span()).WithSeverity(diag.Warning))
+			}
+		}
+	}
+	return findings
 }
 
 // example is one of a message's examples. A nil part is not given.

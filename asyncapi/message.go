@@ -82,6 +82,10 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 	if !written.IsObject() && !written.IsNull() {
 		d.faults.Add(diag.Errorf("spec.invalid", "a message must be an object").At(written.Span()))
 	}
+	if stray := cmp.Or(written.Get("oneOf"), written.Get("address"), written.Get("messages")); stray != nil && written.Get("payload") == nil {
+		d.faults.Add(diag.Errorf("spec.invalid", "a message has no %s", stray.Key).At(stray.Span()).
+			WithHint("list each message under its channel's messages, and refer to those"))
+	}
 	n := d.withTraits(written)
 	r := &rules{node: n, correlation: d.location(d.get(n, "correlationId", "location"))}
 	r.contentType, _, _ = strings.Cut(strings.ToLower(cmp.Or(n.Get("contentType").Text(), d.root.Get("defaultContentType").Text())), ";")

@@ -22,14 +22,26 @@ type Reply struct {
 // Uses lists the messages that the reply may be.
 func (r *Reply) Uses() []Use { return r.uses }
 
-// ReplyTo returns the reply that is promised to the record that the verdict is about, or nil. The finding, if any,
-// says that the request should have named a topic for it.
-func (v Verdict) ReplyTo(request *codec.Record) (*Reply, *diag.Finding) {
-	i := slices.IndexFunc(v.Uses, func(use Use) bool { return !use.IsReply && use.Operation != nil && use.Operation.Reply != nil })
-	if i < 0 {
-		return nil, nil
+// ReplyTo returns the reply that is promised to the record that the verdict is about, or nil. If several operations
+// take that record, it is the first that comes on one of the given topics, and it may be a message of any that come
+// there. The finding, if any, says that the request should have named a topic for it.
+func (v Verdict) ReplyTo(request *codec.Record, topics ...string) (chosen *Reply, unaddressed *diag.Finding) {
+	for _, use := range v.Uses {
+		if use.IsReply || use.Operation == nil || use.Operation.Reply == nil {
+			continue
+		}
+		switch reply, finding := use.replyTo(request); {
+		case chosen == nil || !slices.ContainsFunc(topics, chosen.Accepts) && slices.ContainsFunc(topics, reply.Accepts):
+			chosen, unaddressed = reply, finding
+		case reply.Topic == chosen.Topic:
+			chosen.uses = slices.Concat(chosen.uses, reply.uses)
+		}
 	}
-	operation := v.Uses[i].Operation
+	return chosen, unaddressed
+}
+
+func (u Use) replyTo(request *codec.Record) (*Reply, *diag.Finding) {
+	operation := u.Operation
 	promise := operation.Reply
 	reply := &Reply{Operation: operation, uses: promise.uses}
 	switch {
@@ -41,13 +53,13 @@ func (v Verdict) ReplyTo(request *codec.Record) (*Reply, *diag.Finding) {
 	if promise.Address == nil {
 		return reply, nil
 	}
-	if address, ok := promise.Address.Text(v.Uses[i].readable(request)); ok {
+	if address, ok := promise.Address.Text(u.readable(request)); ok {
 		reply.Topic, reply.Addressed = address, true
 	}
 	if reply.Topic != "" {
 		return reply, nil
 	}
-	finding := diag.Errorf(promise.Address.code(), "%s must name the topic to reply on (%s)", promise.Address, v.Message().Name)
+	finding := diag.Errorf(promise.Address.code(), "%s must name the topic to reply on (%s)", promise.Address, u.Message.Name)
 	finding.Rule = promise.Address.Span
 	return reply, finding
 }

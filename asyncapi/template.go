@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"sync"
 
@@ -88,7 +89,9 @@ func (t *template) divide(text, separators string, checked bool) ([]string, bool
 		for end := 1; end <= len(rest) && strings.IndexByte(separators, rest[end-1]) < 0; end++ {
 			after, ok := strings.CutPrefix(rest[end:], t.literals[i+1])
 			fits := ok && (after == "" || i+1 < len(values))
-			if values[i] = rest[:end]; fits && (!checked || t.parameters[i].check(values[i]) == nil) && from(i+1, after) {
+			// A parameter that stands twice has one value.
+			first := slices.IndexFunc(t.parameters, func(p parameter) bool { return p.name == t.parameters[i].name })
+			if values[i] = rest[:end]; fits && values[first] == values[i] && (!checked || t.parameters[i].check(values[i]) == nil) && from(i+1, after) {
 				return true
 			}
 		}

@@ -103,7 +103,7 @@ func (a *Application) answer(s *standIn, request *codec.Record, verdict asyncapi
 	key := digest(request.Message)
 	w := a.wishes[key]
 	delete(a.wishes, key)
-	promise, unaddressed := verdict.ReplyTo(request)
+	promise, unaddressed := verdict.ReplyTo(request, w.topic)
 	switch {
 	case len(verdict.Findings) > 0:
 		return nil, nil
@@ -111,7 +111,7 @@ func (a *Application) answer(s *standIn, request *codec.Record, verdict asyncapi
 		return nil, diag.List{unaddressed}
 	case promise == nil && a.session.Live:
 		return a.echoID(s, request, verdict)
-	case promise == nil || len(promise.Uses()) == 0:
+	case promise == nil || len(promise.Uses()) == 0 || promise.Topic == "" && w.topic == "":
 		return nil, nil
 	}
 	topic := cmp.Or(promise.Topic, w.topic)
@@ -137,6 +137,11 @@ func (a *Application) announcements(c *conversation, topic string) []asyncapi.Us
 
 // expectRequests gets ready for the records that a region is about to send.
 func (a *Application) expectRequests(ctx context.Context, c *conversation, batch []*outgoing) error {
+	if named := c.query(c.topic, asyncapi.Receive).Channel; named != nil { // its topic may be one that only the region knows
+		if _, err := a.contract.Channel(named.ID); err == nil {
+			a.session.coverage.play(c.topic, asyncapi.Receive)
+		}
+	}
 	if _, err := a.attend(ctx, c.endpoint, wire.From{}, c.topic); err != nil || !a.receives(c.topic) {
 		return err
 	}
@@ -188,7 +193,7 @@ func (a *Application) supply(ctx context.Context, c *conversation, batch []*outg
 // repliesTo reports whether the application will reply to a request on a topic that the region reads.
 func (a *Application) repliesTo(c *conversation, request *codec.Record) bool {
 	verdict := a.contract.Check(request, asyncapi.Query{Action: asyncapi.Receive})
-	promise, _ := verdict.ReplyTo(request)
+	promise, _ := verdict.ReplyTo(request, topicsOf(c.subscriptions)...)
 	return promise != nil && slices.ContainsFunc(c.subscriptions, func(s subscription) bool { return promise.Accepts(s.topic) })
 }
 

@@ -38,8 +38,6 @@ type conversation struct {
 	produces asyncapi.Action
 	// hears reports whether a record that is sent to a topic will come back to this conversation.
 	hears func(topic string) bool
-	// ours reports whether the file itself produced a record.
-	ours func(wire.Place) bool
 	// promises holds a promised reply for each topic that one comes on.
 	promises map[string]*asyncapi.Reply
 }
@@ -135,7 +133,7 @@ func (c *conversation) draft(p *part, topic string, request *codec.Record, answe
 	}
 	if c.region.Contract != nil {
 		var unaddressed *diag.Finding
-		if out.promise, unaddressed = out.verdict.ReplyTo(out.record); unaddressed != nil {
+		if out.promise, unaddressed = out.verdict.ReplyTo(out.record, topicsOf(c.subscriptions)...); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)
 		}
 		onlySends := out.promise == nil && !c.region.StandIn && !c.region.asksToRead()
@@ -224,7 +222,9 @@ func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error
 	stored, err := c.conn.Send(ctx, messages, c.acks)
 	for _, out := range batch {
 		if err == nil || slices.Contains(stored, out.record.Message) {
-			c.result.Sent = append(c.result.Sent, out.record)
+			if c.result.Sent = append(c.result.Sent, out.record); !c.region.StandIn {
+				c.session.coverage.produce(out.record)
+			}
 			if c.matched(out.record, c.produces, out.verdict); c.hears(out.record.Topic) {
 				c.acknowledged(out.record)
 			}
@@ -266,8 +266,8 @@ func (c *conversation) matched(record *codec.Record, action asyncapi.Action, ver
 	if c.result.Matches == nil {
 		c.result.Matches = map[*codec.Record]string{}
 	}
-	if c.result.Matches[record] = verdict.Message().Name; !c.mayPlayApplication() {
-		c.session.coverage.credit(record, action, verdict.Uses, action == asyncapi.Send && c.ours != nil && c.ours(record.Place()))
+	if c.result.Matches[record] = verdict.Message().Name; !c.mayPlayApplication() && !verdict.Deletes {
+		c.session.coverage.credit(record, action, verdict.Uses)
 	}
 }
 

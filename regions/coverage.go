@@ -1,11 +1,13 @@
 package regions
 
 import (
+	"slices"
 	"sync"
 
 	"apigenie/asyncapi"
 	"apigenie/internal/codec"
 	"apigenie/internal/event"
+	"apigenie/internal/wire"
 )
 
 // coverage counts the valid records that were sent and read, by what they are in the contract.
@@ -14,6 +16,8 @@ type coverage struct {
 	counts map[asyncapi.Use]event.MessageCoverage
 	// played holds what a stand-in does on a topic in the application's place.
 	played map[topicAction]bool
+	// produced holds the run's own records, which say nothing of the application when they are read back.
+	produced map[wire.Place]bool
 }
 
 type topicAction struct {
@@ -22,7 +26,7 @@ type topicAction struct {
 }
 
 func newCoverage() *coverage {
-	return &coverage{counts: map[asyncapi.Use]event.MessageCoverage{}, played: map[topicAction]bool{}}
+	return &coverage{counts: map[asyncapi.Use]event.MessageCoverage{}, played: map[topicAction]bool{}, produced: map[wire.Place]bool{}}
 }
 
 // play notes that a stand-in is about to take the application's action on a topic.
@@ -32,14 +36,28 @@ func (c *coverage) play(topic string, action asyncapi.Action) {
 	c.played[topicAction{topic, action}] = true
 }
 
-// credit counts a valid record. Ours is whether the file itself wrote a record that it has read.
-func (c *coverage) credit(record *codec.Record, action asyncapi.Action, uses []asyncapi.Use, ours bool) {
+func (c *coverage) produce(record *codec.Record) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.produced[record.Place()] = true
+}
+
+// credit counts a valid record.
+func (c *coverage) credit(record *codec.Record, action asyncapi.Action, uses []asyncapi.Use) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reach := event.Covered
-	if ours || c.played[topicAction{record.Topic, action}] {
+	if c.played[topicAction{record.Topic, action}] || action == asyncapi.Send && c.produced[record.Place()] {
 		reach = event.Mocked
 	}
+	// A record that was read, and could be the reply to requests on several channels, shows nothing of any of them.
+	answersOthers := func(use asyncapi.Use) bool {
+		return action == asyncapi.Send && use.IsReply &&
+			slices.ContainsFunc(uses, func(other asyncapi.Use) bool {
+				return other.IsReply && other.Operation.Channel != use.Operation.Channel
+			})
+	}
+	uses = slices.DeleteFunc(slices.Clone(uses), answersOthers)
 	for _, use := range uses {
 		count := c.counts[use]
 		count.Status, count.Records = max(count.Status, reach), count.Records+1

@@ -71,14 +71,14 @@ func (c *conversation) expectsNothing() bool {
 func (c *conversation) lintPart(p *part) diag.List {
 	known, q := *p, c.query(c.topic, c.produces)
 	// A subject's schema is known only to the registry.
-	unknownValue := p.value.needs.varies() || c.schemas.value.subject != ""
+	unknownValue := p.value.needs.isUnknown() || c.schemas.value.subject != ""
 	if unknownValue {
 		known.value, q.Unknown = &body{}, append(q.Unknown, asyncapi.CodePayload)
 	}
-	if p.keyNeeds.varies() || c.schemas.key.subject != "" || c.region.StandIn && p.key == nil {
+	if p.keyNeeds.isUnknown() || c.schemas.key.subject != "" || c.region.StandIn && p.key == nil {
 		known.key, known.partition, known.timestamp, q.Unknown = nil, nil, nil, append(q.Unknown, asyncapi.CodeKey)
 	}
-	if p.headerNeeds.varies() || c.region.StandIn {
+	if p.headerNeeds.isUnknown() || c.region.StandIn {
 		known.properties, q.Unknown = nil, append(q.Unknown, asyncapi.CodeHeaders)
 	}
 	m, err := known.render(c.scope, nil)
@@ -91,7 +91,7 @@ func (c *conversation) lintPart(p *part) diag.List {
 		return diag.List{diag.From(err, "variable.invalid")}
 	}
 	if len(q.Unknown) == 0 {
-		if _, unaddressed := out.verdict.ReplyTo(out.record); unaddressed != nil {
+		if _, unaddressed := out.verdict.ReplyTo(out.record, topicsOf(c.subscriptions)...); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)
 		}
 		if !c.plan.invalid.IsZero() && len(out.verdict.Findings) == 0 {

@@ -39,7 +39,6 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	}
 	defer c.close()
 	t := &turn{conversation: c, file: f, about: c.subscriptions}
-	c.ours = func(place wire.Place) bool { return f.earlier(place) == producedEarlier }
 	if c.plan.from == nil {
 		c.earlier = f.earlier
 	}

@@ -17,14 +17,19 @@ const maxSuggestions = 100
 // needs is what a template's value depends on, through all the variables that it uses.
 type needs struct {
 	record    diag.Span // where {{record}} is used, if it is
+	uuid      bool      // a random UUID, whose form is known
 	dynamic   bool
 	responses []string
 }
 
 // varies reports whether the value is unknown before the file runs.
-func (n needs) varies() bool { return !n.record.IsZero() || n.dynamic || len(n.responses) > 0 }
+func (n needs) varies() bool { return n.uuid || n.isUnknown() }
+
+// isUnknown reports whether even its form is.
+func (n needs) isUnknown() bool { return !n.record.IsZero() || n.dynamic || len(n.responses) > 0 }
 
 func (n *needs) add(other needs) {
+	n.uuid = n.uuid || other.uuid
 	n.record, n.dynamic = cmp.Or(n.record, other.record), n.dynamic || other.dynamic
 	for _, name := range other.responses {
 		if !slices.Contains(n.responses, name) {
@@ -96,7 +101,16 @@ func (c *compilation) secret(t *expr.Template, region int) {
 }
 
 func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Definition) needs {
-	n := needs{dynamic: t.IsDynamic()}
+	var n needs
+	for _, name := range t.Functions() {
+		switch name {
+		case "$uuid":
+			n.uuid = true
+		case "$null", "$hex", "$int32", "$int64", "$double":
+		default:
+			n.dynamic = true
+		}
+	}
 	for _, r := range t.References() {
 		n.add(c.needsOfReference(r, region, within))
 	}

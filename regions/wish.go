@@ -95,6 +95,12 @@ func (w wish) sample(use asyncapi.Use, topic string, request *codec.Record, as *
 		if as != nil && cmp.Or(as.Correlation(), use.Message.Correlation()) != nil {
 			copyID(atLocations([]*asyncapi.Location{cmp.Or(as.Correlation(), use.Message.Correlation())}), cmp.Or(use.Message.Correlation(), as.Correlation()))
 		}
+		if own := use.Message.Correlation(); own != nil && as != nil && as.Correlation() != nil && use.IsReply {
+			wanted, asked := as.Correlation().Text(request)
+			if got, _ := own.Text(use.Codecs().Record(m)); asked && got != wanted {
+				return nil, diag.Errorf("mock.invalid", "%s cannot carry the request's id in %s", use.Message.Name, own).At(own.Span)
+			}
+		}
 		if w.match != nil {
 			copyID(w.match, w.match.location)
 		}

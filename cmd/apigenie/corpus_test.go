@@ -14,7 +14,7 @@ func TestCorpusSuitesPassAgainstTheirMocks(t *testing.T) {
 	dir := corpustest.Dir(t, "asyncapi")
 	for _, document := range corpustest.Lines[struct{ File string }](t, filepath.Join(dir, "expected.jsonl")) {
 		path := filepath.Join(dir, document.File)
-		code, suite, warnings := execute(t, "", "generate", "--spec", path, "--invalid", "--every-reply")
+		code, suite, warnings := execute(t, "", "generate", "--spec", path, "--invalid")
 		if !strings.Contains(suite, "\nKAFKA ") {
 			t.Logf("%s has no region (exit %d): %s", document.File, code, strings.SplitN(warnings, "\n", 2)[0])
 			continue

@@ -35,7 +35,7 @@ func (p *process) generateCommand() *cobra.Command {
 	flags.StringVarP(&f.output, "output", "o", "", "write to `FILE` and not to standard output")
 	flags.BoolVar(&f.force, "force", false, "replace the output file if it exists")
 	flags.BoolVar(&f.Invalid, "invalid", false, "add @invalid regions that each break one rule")
-	flags.BoolVar(&f.EveryReply, "every-reply", false, "add a region for each message of a reply that has several")
+	flags.BoolVar(&f.AnyReply, "any-reply", false, "where a reply has several messages, write only the region that accepts any of them")
 	return command
 }
 

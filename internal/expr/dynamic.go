@@ -17,8 +17,13 @@ import (
 // dynamic is a {{$function}}. It draws a new value each time.
 type dynamic func(s *Scope) (segment, error)
 
-func (d dynamic) eval(s *Scope) ([]segment, error) {
-	seg, err := d(s)
+type call struct {
+	name string
+	draw dynamic
+}
+
+func (c call) eval(s *Scope) ([]segment, error) {
+	seg, err := c.draw(s)
 	return []segment{seg}, err
 }
 
@@ -57,7 +62,7 @@ func compileDynamic(text string) (term, *diag.Finding) {
 			if err != nil {
 				return nil, diag.Errorf("variable.invalid", "%s: %v", name, err).WithHint("for example: %s", f.Usage)
 			}
-			return compiled, nil
+			return call{f.Names[0], compiled}, nil
 		}
 	}
 	return nil, diag.Errorf("variable.undefined", "%s is not a dynamic variable that is supported", name).

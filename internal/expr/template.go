@@ -2,7 +2,6 @@ package expr
 
 import (
 	"net/url"
-	"slices"
 	"strings"
 
 	"apigenie/internal/diag"
@@ -241,10 +240,13 @@ func (t *Template) References() []*Reference {
 	return references
 }
 
-// IsDynamic reports whether the template itself holds a {{$function}}.
-func (t *Template) IsDynamic() bool {
-	return slices.ContainsFunc(t.pieces, func(p piece) bool {
-		_, ok := p.term.(dynamic)
-		return ok
-	})
+// Functions lists the {{$functions}} that the template itself holds, each by its first name.
+func (t *Template) Functions() []string {
+	var names []string
+	for _, p := range t.pieces {
+		if c, ok := p.term.(call); ok {
+			names = append(names, c.name)
+		}
+	}
+	return names
 }

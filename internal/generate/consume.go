@@ -137,8 +137,8 @@ func (w *writer) answerTopic(name string, use asyncapi.Use, request *wire.Messag
 	}
 	r, promise := &region{}, use.Operation.Reply
 	if promise.Address != nil && m.Topic == "" {
-		if promise.Channel == nil || !r.refer("channel", promise.Channel.ID) {
-			r.comment = "The document gives this reply no channel, so the contract cannot find it."
+		if !r.refer("channel", reply.Channel.ID) {
+			r.comment = "The name of this reply's channel cannot be written, so the contract cannot find it."
 			r.direct("spec", "none")
 			r.unchecked = true
 		}

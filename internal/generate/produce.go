@@ -20,11 +20,12 @@ func (w *writer) produce(use asyncapi.Use) {
 		return
 	}
 	w.add(r)
-	if reply == nil || !w.EveryReply || len(reply.Uses()) < 2 {
+	if reply == nil || w.AnyReply || len(reply.Uses()) < 2 {
 		return
 	}
 	for _, answer := range reply.Uses() {
 		each := *r
+		each.comment = "The document does not say what causes this reply: edit the request so that it does."
 		each.title, each.directives = r.title+", answered with "+answer.Message.Name, slices.DeleteFunc(slices.Clone(r.directives), func(line string) bool { return strings.Contains(line, "@message ") })
 		if fault := answer.Message.Unchecked(); fault != nil {
 			w.leaveOut(each.title, answer, unchecked(fault))
@@ -49,7 +50,7 @@ func (w *writer) request(use asyncapi.Use) (*region, *asyncapi.Reply, error) {
 	if w.contract.Check(codec.Default.Record(m), unnamed(q)).Message() != use.Message {
 		r.refer("message", use.Message.Name) // it fits another just as well
 	}
-	reply, unaddressed := w.contract.Check(codec.Default.Record(m), q).ReplyTo(record)
+	reply, unaddressed := asyncapi.Verdict{Uses: []asyncapi.Use{use}}.ReplyTo(record)
 	if unaddressed != nil {
 		return nil, nil, unaddressed.At(unaddressed.Rule)
 	}
@@ -63,7 +64,9 @@ func (w *writer) request(use asyncapi.Use) (*region, *asyncapi.Reply, error) {
 		if _, has := l.Text(record); !has && reply != nil {
 			r.direct("match", "none")
 		}
-		m, fresh = w.withFreshID(use, m, q)
+		if m, fresh, err = w.withID(use, m, q, reply); err != nil {
+			return nil, nil, err
+		}
 	}
 	return r, reply, w.carry(r, use, m, q, fresh...)
 }
@@ -118,22 +121,6 @@ func await(r *region, reply *asyncapi.Reply) error {
 	}
 	r.direct("expect", "1")
 	return checkTopic(topic, answers[0].Channel)
-}
-
-// withFreshID puts a placeholder for a new UUID in the place of the correlation id, if any UUID will do there.
-func (w *writer) withFreshID(use asyncapi.Use, m *wire.Message, q asyncapi.Query) (*wire.Message, []placeholder) {
-	credited := w.contract.Check(codec.Default.Record(m), q).Message()
-	marker := unusedMarker(m, uuidMarker)
-	changed := m.Detach()
-	for _, id := range []string{"01234567-0123-4567-8901-abcdefabcdef", marker} { // patterns tell letters from digits
-		if use.Message.Correlation().Set(changed, id, use) != nil {
-			return m, nil
-		}
-		if verdict := w.contract.Check(codec.Default.Record(changed), q); len(verdict.Findings) > 0 || verdict.Message() != credited {
-			return m, nil
-		}
-	}
-	return changed, []placeholder{{marker, "{{$uuid}}"}}
 }
 
 // breach writes the regions that break a message's rules. Their ids are fixed, so that check can judge them too.

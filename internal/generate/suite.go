@@ -20,8 +20,8 @@ import (
 type Options struct {
 	// Invalid adds regions that each break one rule of a message that the application receives.
 	Invalid bool
-	// EveryReply adds a region for each message of a reply that has several.
-	EveryReply bool
+	// AnyReply leaves out the regions that each demand one message of a reply that has several.
+	AnyReply bool
 }
 
 // Suite is a generated file.

@@ -93,7 +93,7 @@ func run(t *testing.T, plan, service *regions.Plan) []*event.Result {
 
 func TestSuiteText(t *testing.T) {
 	d := load(t, "testdata/desk.yaml", diag.ReadFile)
-	suite := Write(asyncapi.NewContract(d), Options{Invalid: true, EveryReply: true})
+	suite := Write(asyncapi.NewContract(d), Options{Invalid: true})
 	want, err := os.ReadFile("testdata/desk.http")
 	if err != nil || suite.Text != string(want) {
 		t.Errorf("%v: got\n%s", err, suite.Text)
@@ -146,7 +146,7 @@ topic: desk.audit
 {{$hex}}
 `
 	d := load(t, "testdata/desk.yaml", diag.ReadFile)
-	suite := Write(asyncapi.NewContract(d), Options{})
+	suite := Write(asyncapi.NewContract(d), Options{AnyReply: true})
 	finished := run(t, compile(t, suite.Text, d), compile(t, service))
 	if len(finished) != suite.Regions {
 		t.Fatalf("%d of %d regions ran", len(finished), suite.Regions)
@@ -219,7 +219,7 @@ func TestCorpusSuites(t *testing.T) {
 	dir := corpustest.Dir(t, "asyncapi")
 	for _, row := range corpustest.Lines[struct{ File string }](t, filepath.Join(dir, "expected.jsonl")) {
 		t.Run(row.File, func(t *testing.T) {
-			path, options := filepath.Join(dir, row.File), Options{Invalid: true, EveryReply: true}
+			path, options := filepath.Join(dir, row.File), Options{Invalid: true}
 			d := load(t, path, diag.ReadFile)
 			suite := Write(asyncapi.NewContract(d), options)
 			compile(t, suite.Text, d)

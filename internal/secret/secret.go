@@ -78,6 +78,7 @@ func forms(secret string) []string {
 	list := []string{
 		secret, value.Escape(secret), value.Escape(value.Escape(secret)), quoted[1 : len(quoted)-1],
 		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret), hex.EncodeToString([]byte(secret)),
+		strings.NewReplacer("~", "~0", "/", "~1").Replace(secret), strings.TrimLeft(secret, "0"), // in a JSON pointer, and as a number
 	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {
 		list = append(list, encoding.EncodeToString([]byte(secret)))

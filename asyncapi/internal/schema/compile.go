@@ -26,6 +26,7 @@ type Schema struct {
 	Node *tree.Node
 
 	root *jsonschema.Schema
+	memo *memo // only if the schema is recursive
 	// parts holds each subschema and nodes its node, by the number in its Location.
 	parts []*jsonschema.Schema
 	nodes []*tree.Node
@@ -38,7 +39,11 @@ type compiler struct {
 	shared   map[*tree.Node]*jsonschema.Schema
 	shapes   map[*tree.Node]*shape
 	unrolled int
-	err      error
+	// building holds the shared schemas that are under way. Meeting one again makes the whole recursive.
+	building  map[*tree.Node]bool
+	recursive bool
+	memo      *memo
+	err       error
 }
 
 // shape is what a schema comes to on one value, without going into that value's members.
@@ -49,12 +54,16 @@ type shape struct {
 
 // Compile compiles a schema with all that it refers to. The error is a *diag.Finding.
 func Compile(resolver *tree.Resolver, n *tree.Node) (*Schema, error) {
-	c := &compiler{resolver: resolver, shared: map[*tree.Node]*jsonschema.Schema{}, shapes: map[*tree.Node]*shape{}}
+	c := &compiler{resolver: resolver, shared: map[*tree.Node]*jsonschema.Schema{}, shapes: map[*tree.Node]*shape{}, building: map[*tree.Node]bool{}}
 	root := c.schema(n, nil)
+	if c.recursive && c.err == nil {
+		c.memo, c.shared, c.unrolled = &memo{}, map[*tree.Node]*jsonschema.Schema{}, 0
+		c.memo.root = c.schema(n, nil)
+	}
 	if c.err != nil {
 		return nil, c.err
 	}
-	return &Schema{Node: c.resolve(n), root: root, parts: c.parts, nodes: c.nodes}, nil
+	return &Schema{Node: c.resolve(n), root: root, memo: c.memo, parts: c.parts, nodes: c.nodes}, nil
 }
 
 func (c *compiler) fail(at *tree.Node, format string, args ...any) {
@@ -111,11 +120,17 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 	shape := c.shapeOf(n)
 	share := len(entered) == 0 || !shape.loops
 	if s, ok := c.shared[n]; ok && share {
-		return s
+		if c.recursive = c.recursive || c.building[n]; c.memo == nil || !c.building[n] {
+			return s
+		}
+		back := c.blank(n)
+		extend(back, "$ref", remembered{c.memo, s})
+		return back
 	}
 	s := c.blank(n)
 	if share {
-		c.shared[n], entered = s, nil
+		c.shared[n], c.building[n], entered = s, true, nil
+		defer delete(c.building, n)
 	} else {
 		c.unrolled++
 	}
@@ -196,6 +211,9 @@ func (c *compiler) anyType(s *jsonschema.Schema, n *tree.Node, entered []*tree.N
 	}
 	for _, item := range c.resolve(n.Get("enum")).List() {
 		s.Enum = append(s.Enum, c.data(item))
+	}
+	if choices := c.resolve(n.Get("enum")); choices.IsArray() && len(s.Enum) == 0 {
+		s.Always = new(false)
 	}
 	s.Not, s.If = c.optional(n.Get("not"), entered), c.optional(n.Get("if"), entered)
 	s.Then, s.Else = c.optional(n.Get("then"), entered), c.optional(n.Get("else"), entered)

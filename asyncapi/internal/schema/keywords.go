@@ -63,8 +63,13 @@ func (f formatKeyword) Validate(ctx jsonschema.ValidationContext, v any) error {
 
 func formatCheck(name string) formatKeyword {
 	switch name {
-	case "date", "date-time", "email", "uuid", "uri", "time", "ipv4", "ipv6":
+	case "date", "date-time", "email", "uuid", "time", "ipv4", "ipv6":
 		return jsonschema.Formats[name]
+	case "uri": // Go's parser lets white space into a path
+		return func(v any) bool {
+			text, _ := v.(string)
+			return jsonschema.Formats[name](v) && !strings.ContainsAny(text, " \t\"<>")
+		}
 	case "byte":
 		return func(v any) bool {
 			text, _ := v.(string)

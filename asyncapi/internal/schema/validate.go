@@ -15,6 +15,9 @@ import (
 	"apigenie/internal/value"
 )
 
+// maxViolations bounds what is told of one value.
+const maxViolations = 10_000
+
 // maxDigits bounds a number's length and its exponent, since the validator writes every number out in full.
 const maxDigits = 1000
 
@@ -95,7 +98,13 @@ func (s *Schema) Validate(v any) (violations []Violation, err error) {
 	if err != nil {
 		return nil, err
 	}
-	err = s.root.Validate(instance)
+	root := s.root
+	if s.memo != nil {
+		s.memo.Lock()
+		defer s.memo.Unlock()
+		root, s.memo.verdicts = s.memo.root, map[visit]error{}
+	}
+	err = root.Validate(instance)
 	invalid, ok := errors.AsType[*jsonschema.ValidationError](err)
 	if !ok {
 		return nil, err
@@ -104,10 +113,10 @@ func (s *Schema) Validate(v any) (violations []Violation, err error) {
 		// The validator drops a lone error that has no message, as those of enum, format and pattern have not.
 		// Under allOf it is kept.
 		outer := unwritten("#")
-		outer.AllOf = []*jsonschema.Schema{s.root}
+		outer.AllOf = []*jsonschema.Schema{root}
 		errors.As(outer.Validate(instance), &invalid)
 	}
-	violations = s.flatten(invalid, v)
+	violations = s.flatten(invalid, v, map[*jsonschema.ValidationError][]Violation{})
 	slices.SortStableFunc(violations, func(a, b Violation) int {
 		return cmp.Or(strings.Compare(a.Pointer, b.Pointer), strings.Compare(a.Problem, b.Problem))
 	})
@@ -132,19 +141,24 @@ func (s *Schema) Accepts(v any) bool {
 
 // flatten turns the validator's tree of errors into the rules that were broken. Of alternatives that all failed
 // it keeps the nearest.
-func (s *Schema) flatten(e *jsonschema.ValidationError, root any) []Violation {
+func (s *Schema) flatten(e *jsonschema.ValidationError, root any, done map[*jsonschema.ValidationError][]Violation) []Violation {
+	if known, ok := done[e]; ok { // a memo gives one error to many parents
+		return known
+	}
 	number, path, _ := strings.Cut(strings.TrimPrefix(e.AbsoluteKeywordLocation, "#"), "/")
 	keyword, _, _ := strings.Cut(path, "/")
 	if len(e.Causes) > 0 && keyword != "minContains" {
 		var all []Violation
 		for i, cause := range e.Causes {
-			violations := s.flatten(cause, root)
+			violations := s.flatten(cause, root, done)
 			if keyword != "anyOf" && keyword != "oneOf" {
 				all = append(all, violations...)
 			} else if i == 0 || Weigh(violations)+misfit(violations, e) < Weigh(all)+misfit(all, e) {
 				all = violations
 			}
 		}
+		all = slices.Clip(all[:min(len(all), maxViolations)])
+		done[e] = all
 		return all
 	}
 	index, _ := strconv.Atoi(number)
