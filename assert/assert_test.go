@@ -27,7 +27,7 @@ func check(t *testing.T, body, text string) *diag.Finding {
 	}
 	decoded, _, _ := codec.Detect.Decode([]byte(body))
 	headers := map[string][]string{"Content-Type": {"application/json"}}
-	return bound.Check(&assert.Outcome{Raw: []byte(body), Response: &expr.Response{Body: decoded, Status: 200, Headers: headers}})
+	return bound.Check(&expr.Response{Raw: []byte(body), Body: decoded, Status: 200, Headers: headers})
 }
 
 func TestOperators(t *testing.T) {

@@ -5,20 +5,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/value"
 )
-
-// Outcome is what a region's assertions look at.
-type Outcome struct {
-	*expr.Response
-	Raw      []byte // an HTTP body before it was parsed
-	Duration time.Duration
-}
 
 // Bound is an assertion whose expected value has been filled in.
 type Bound struct {
@@ -43,7 +35,7 @@ func (a *Assertion) Bind(scope *expr.Scope) (Bound, error) {
 }
 
 // Check returns the assertion's failure, or nil if it holds.
-func (b Bound) Check(o *Outcome) *diag.Finding {
+func (b Bound) Check(o *expr.Response) *diag.Finding {
 	var subject any
 	var raw []byte
 	switch b.subject {
@@ -99,7 +91,7 @@ func (b Bound) CannotJudge(record *codec.Record) bool {
 }
 
 // checkHeader tests an HTTP response's header, or that of every record.
-func (b Bound) checkHeader(o *Outcome) *diag.Finding {
+func (b Bound) checkHeader(o *expr.Response) *diag.Finding {
 	if o.Headers != nil {
 		values := o.Headers.Values(b.header)
 		return b.failure(b.test(strings.Join(values, ", "), len(values) > 0, nil))

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"time"
 
-	"apigenie/assert"
 	"apigenie/internal/codec"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
@@ -89,7 +88,7 @@ func (s *Session) settle(ctx context.Context, ending []*standIn) {
 }
 
 // end closes a paused stand-in. The outcome is nil unless it is to be judged.
-func (s *standIn) end(ctx context.Context, judged bool) (*assert.Outcome, error) {
+func (s *standIn) end(ctx context.Context, judged bool) (*expr.Response, error) {
 	defer s.close()
 	defer s.session.removeStandIn(s)
 	if judged = judged && ctx.Err() == nil && s.err == nil; judged {
@@ -102,6 +101,5 @@ func (s *standIn) end(ctx context.Context, judged bool) (*assert.Outcome, error)
 	if s.result.Records = s.response(); !judged {
 		return nil, s.err
 	}
-	response := &expr.Response{Body: codec.Values(s.result.Records), Records: s.result.Records, Sent: s.result.Sent}
-	return &assert.Outcome{Response: response, Duration: time.Since(s.began)}, s.err
+	return &expr.Response{Body: codec.Values(s.result.Records), Records: s.result.Records, Sent: s.result.Sent, Duration: time.Since(s.began)}, s.err
 }

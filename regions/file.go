@@ -7,7 +7,6 @@ import (
 	"sync"
 	"time"
 
-	"apigenie/assert"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
@@ -21,6 +20,8 @@ type fileRun struct {
 	scope   *expr.Scope
 	history
 	standIns []*standIn
+	// amend, if set, lets the present region's scripts change its HTTP request just before it is sent.
+	amend func(*expr.Request) error
 	// quiet leaves out of the report the stand-ins that check nothing and have not failed.
 	quiet bool
 	// cutShort is whether regions were skipped.
@@ -39,6 +40,7 @@ func (s *Session) newFileRun(plan *Plan) *fileRun {
 
 func (f *fileRun) run(ctx context.Context) {
 	defer f.showLife()()
+	f.scope.Token = f.session.tokenService(ctx, f.scope)
 	f.wakeApplications(ctx)
 	for _, region := range f.plan.Regions {
 		result := &event.Result{Region: region.Region, Status: event.Passed}
@@ -50,7 +52,7 @@ func (f *fileRun) run(ctx context.Context) {
 		began := f.begin(region)
 		f.markAhead(ctx, region)
 		f.scope.Enter(region.index)
-		var outcome *assert.Outcome
+		var outcome *expr.Response
 		var err error
 		switch {
 		case region.StandIn:
@@ -63,6 +65,9 @@ func (f *fileRun) run(ctx context.Context) {
 			outcome, err = f.runExchange(ctx, region, result)
 		default:
 			outcome, err = f.runHTTP(ctx, region, result)
+		}
+		if outcome != nil && err == nil {
+			err = f.saveOutputs(region, outcome)
 		}
 		f.judge(ctx, region, f.scope, result, outcome, err)
 		f.remember(region, outcome, err)
@@ -88,7 +93,7 @@ func (f *fileRun) wakeApplications(ctx context.Context) {
 }
 
 // judge runs a region's assertions, or records why it could not finish.
-func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, result *event.Result, outcome *assert.Outcome, err error) {
+func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, result *event.Result, outcome *expr.Response, err error) {
 	switch {
 	case errors.Is(err, errRefused):
 		return
@@ -115,12 +120,12 @@ func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, 
 }
 
 // remember keeps a named region's response, and learns the secrets that later regions will take from it.
-func (f *fileRun) remember(region *Region, outcome *assert.Outcome, err error) {
+func (f *fileRun) remember(region *Region, outcome *expr.Response, err error) {
 	if region.Name == "" {
 		return
 	}
 	if f.scope.SetResponse(region.Name, nil); outcome != nil && err == nil {
-		f.scope.SetResponse(region.Name, outcome.Response)
+		f.scope.SetResponse(region.Name, outcome)
 	}
 	for _, use := range f.plan.secretsIn[region.Name] {
 		if text, ok := f.scope.Peek(use.reference, use.region); ok {

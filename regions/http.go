@@ -9,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"apigenie/assert"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
@@ -31,7 +30,7 @@ type httpHeader struct {
 	value *setting[string]
 }
 
-func (c *compilation) compileHTTP(request *parser.Request) *httpRegion {
+func (c *compilation) compileHTTP(request *parser.Request, _ directives) *httpRegion {
 	address, findings := expr.Compile(expr.URL, "", request.URL...)
 	c.report(findings...)
 	c.check(address, false)
@@ -103,7 +102,7 @@ func authorization(text string) (string, error) {
 	return headerValue(text)
 }
 
-func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Result) (*assert.Outcome, error) {
+func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
 	h, r := region.http, &resolver{scope: f.scope}
 	request := web.Request{Method: region.Method, URL: resolve(r, h.url, ""), Header: http.Header{}}
 	request.Timeout = resolve(r, region.timeout, f.session.timeout(30*time.Second))
@@ -118,6 +117,13 @@ func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Res
 	if r.err != nil {
 		return nil, r.err
 	}
+	if f.amend != nil {
+		sent := expr.Request{Method: request.Method, URL: request.URL, Headers: request.Header, Body: request.Body}
+		if err := f.amend(&sent); err != nil {
+			return nil, err
+		}
+		request.Method, request.URL, request.Header, request.Body = sent.Method, sent.URL, sent.Headers, sent.Body
+	}
 	result.URL, result.Body = request.URL, request.Body
 	f.status(fmt.Sprintf("waiting for the response, for up to %s", formatDuration(request.Timeout)))
 	began := time.Now()
@@ -125,9 +131,11 @@ func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Res
 	if err != nil {
 		return nil, err
 	}
-	outcome := &assert.Outcome{Raw: response.Body, Duration: time.Since(began)}
 	body, _, _ := codec.Detect.Decode(response.Body)
-	outcome.Response = &expr.Response{Body: body, Status: response.Status, Headers: response.Header}
+	outcome := &expr.Response{
+		Body: body, Status: response.Status, Headers: response.Header, Raw: response.Body, Duration: time.Since(began),
+		Request: &expr.Request{Method: request.Method, URL: request.URL, Headers: request.Header, Body: request.Body},
+	}
 	result.Response = &event.Response{Status: response.Status, Headers: response.Header, Body: body}
 	return outcome, nil
 }

@@ -69,6 +69,7 @@ type Region struct {
 	assertions []*assert.Assertion
 	http       *httpRegion
 	exchange   *exchangeRegion
+	outputs    []*output
 }
 
 // compilation is the work on one file.
@@ -172,9 +173,7 @@ func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) 
 	for _, script := range tree.Scripts {
 		c.report(diag.Unsupported("a script").At(script.Span).WithHint("check the response with ?? lines, and use its values as {{name.field}}"))
 	}
-	for _, output := range tree.Outputs {
-		c.report(diag.Unsupported("saving a response with >>").At(output).WithHint("remove the line; --report json holds every response"))
-	}
+	region.outputs = c.compileOutputs(tree)
 	grammar := assert.OnHTTP
 	switch {
 	case request == nil:
@@ -184,11 +183,11 @@ func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) 
 		return
 	case request.Method == "KAFKA":
 		region.exchange, grammar = c.compileExchange(request, written), assert.OnExchange
-	case request.ExchangesMessages() || request.Method == "GRAPHQL":
+	case request.ExchangesMessages():
 		c.report(diag.Unsupported("a " + request.Method + " region").At(request.Line).WithHint("KAFKA and HTTP regions are"))
 		return
 	default:
-		region.http = c.compileHTTP(request)
+		region.http = c.compileHTTP(request, written)
 	}
 	region.timeout = newSetting(c, written.value("timeout"), "directive.value.invalid", ParseDuration)
 	for _, text := range tree.Assertions {

@@ -53,8 +53,15 @@ var Directives = []Directive{
 	{Name: "tag", Applies: anywhere, Help: "A note for readers.", Repeats: true},
 	{Name: "load", Applies: OnHTTP | OnExchange, Example: "500/s for 1m", Help: "For load tests; run sends the region once.", Repeats: true},
 	{Name: "threshold", Applies: OnHTTP | OnExchange, Example: "reply p99 < 500", Help: "For load tests.", Repeats: true},
+	{Name: "no-redirect", Applies: OnHTTP, Help: "Do not follow redirects.", Flag: true},
+	{Name: "no-cookie-jar", Applies: OnHTTP, Help: "Neither send nor keep the run's cookies.", Flag: true},
+	{Name: "no-reject-unauthorized", Applies: OnHTTP, Help: "Do not verify this server's certificate.", Flag: true},
+	{Name: "no-auto-encoding", Applies: OnHTTP, Help: "Send the URL and the form as they are written.", Flag: true},
+	{Name: "proxy", Applies: OnHTTP, Example: "http://localhost:3128", Help: "Send the request through this proxy."},
+	{Name: "no-proxy", Applies: OnHTTP, Help: "Use no proxy, whatever the environment says.", Flag: true},
+	{Name: "connection-timeout", Applies: OnHTTP, Example: "2s", Help: "The limit on connecting."},
 	{Name: "data"}, {Name: "ref"}, {Name: "forceRef"}, {Name: "import"}, {Name: "disabled"}, {Name: "loop"},
-	{Name: "sleep"}, {Name: "prompt"}, {Name: "no-redirect"}, {Name: "no-cookie-jar"}, {Name: "no-log"},
+	{Name: "sleep"}, {Name: "prompt"}, {Name: "no-log"},
 }
 
 func findDirective(name string) (Directive, bool) {

@@ -8,7 +8,6 @@ import (
 	"slices"
 	"time"
 
-	"apigenie/assert"
 	"apigenie/asyncapi"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
@@ -32,7 +31,7 @@ type turn struct {
 // errRefused ends a turn whose findings already say why.
 var errRefused = errors.New("a record was not sent")
 
-func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event.Result) (*assert.Outcome, error) {
+func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
 	c, err := f.session.newConversation(region, f.scope, result)
 	if err != nil {
 		return nil, err
@@ -54,14 +53,13 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	if err == nil {
 		err = cmp.Or(c.commit(ctx), t.awaitConsumers(ctx))
 	}
-	outcome := &assert.Outcome{Duration: time.Since(began)}
+	took := time.Since(began)
 	t.checkCounted()
 	result.Records = c.response()
 	if f.note(result); err != nil && diag.From(err, "").Code == "send.uncertain" {
 		f.unplaced[c.topic] = true
 	}
-	outcome.Response = &expr.Response{Body: codec.Values(result.Records), Records: result.Records, Sent: result.Sent}
-	return outcome, err
+	return &expr.Response{Body: codec.Values(result.Records), Records: result.Records, Sent: result.Sent, Duration: took}, err
 }
 
 // prepare does all that comes before the first send: it checks every record that can be made yet, so that a mistake

@@ -113,7 +113,7 @@ func checkJSON(ts *testscript.TestScript, _ bool, args []string) {
 	}
 	bound, err := test.Bind(nil)
 	ts.Check(err)
-	if failure := bound.Check(&assert.Outcome{Response: &expr.Response{Body: document}}); failure != nil {
+	if failure := bound.Check(&expr.Response{Body: document}); failure != nil {
 		ts.Fatalf("%s: got %s %v", source.Text, failure.Actual, failure.Details)
 	}
 }

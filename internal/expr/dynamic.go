@@ -43,6 +43,8 @@ var Functions = []Function{
 	{[]string{"$datetime"}, `{{$datetime iso8601 -1 d}}, or rfc1123, or "YYYY-MM-DD"`, compileUTCDatetime},
 	{[]string{"$localDatetime"}, `{{$localDatetime iso8601 -1 d}}, or rfc1123, or "YYYY-MM-DD"`, compileLocalDatetime},
 	{[]string{"$processEnv"}, "{{$processEnv HOME}}", compileProcessEnv},
+	{[]string{"$auth.token"}, `{{$auth.token("name")}}`, compileToken(false)},
+	{[]string{"$auth.idToken"}, `{{$auth.idToken("name")}}`, compileToken(true)},
 	{[]string{"$null"}, "{{$null}}", noArguments(func() any { return nil })},
 	{[]string{"$hex"}, "{{$hex 00ff}}", exactBytes(codec.Hex)},
 	{[]string{"$int32"}, "{{$int32 42}}", exactBytes(codec.Int32)},

@@ -69,7 +69,7 @@ func (r *Reference) isRecordValue(s *Scope) bool {
 }
 
 func (r *Reference) eval(s *Scope) ([]segment, error) {
-	if r.Root == RecordName && s.record != nil {
+	if s.use(r.Root); r.Root == RecordName && s.record != nil {
 		return r.take(r.path, s.record.Object(), received)
 	}
 	if segments, ok, err := s.variable(r.Whole); ok {

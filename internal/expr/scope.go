@@ -2,7 +2,6 @@ package expr
 
 import (
 	"maps"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -12,139 +11,138 @@ import (
 	"apigenie/internal/value"
 )
 
-// Definition is one @name = value.
-type Definition struct {
-	Name     string
-	Template *Template
-	Lazy     bool
-	Region   int // the index of the region that holds it
-}
-
-// Variables are the names that a file's templates can use. They do not change while it runs.
-type Variables struct {
-	// Overrides come from the command line and win over the file, which wins over Environment.
-	Overrides   map[string]string
-	File        map[string][]*Definition // each name's definitions, in the file's order
-	Environment map[string]*Definition
-	// Getenv reads the process's environment.
-	Getenv func(name string) (string, bool)
-}
-
-// Lookup finds the definition that holds in a region: the last one up to there, else the first one further down.
-// While a definition is evaluated its own name means the one before it, so that @a = {{a}}/x extends a.
-func (v *Variables) Lookup(name string, region int, within []*Definition) *Definition {
-	var found *Definition
-	for _, d := range v.File[name] {
-		if slices.Contains(within, d) || found != nil && d.Region > region {
-			break
-		}
-		found = d
-	}
-	if fallback := v.Environment[name]; found == nil && !slices.Contains(within, fallback) {
-		return fallback
-	}
-	return found
-}
-
-// Circular is the mistake of a variable that is needed for its own value, or nil if name is not one of within.
-func Circular(name string, within []*Definition) *diag.Finding {
-	start := slices.IndexFunc(within, func(d *Definition) bool { return d.Name == name })
-	if start < 0 {
-		return nil
-	}
-	var ring []string
-	for _, d := range within[start:] {
-		ring = append(ring, d.Name)
-	}
-	return diag.Errorf("variable.circular", "%s needs itself: %s → %s", name, strings.Join(ring, " → "), name).
-		WithHint("give one of them a value of its own")
-}
-
-// Response is what a named region leaves for later ones.
-type Response struct {
-	Body          any
-	Status        int         // of HTTP
-	Headers       http.Header // of HTTP
-	Records, Sent []*codec.Record
-}
-
-// Member returns what stands beside the body under a name. Inner is the path that will be applied to it.
-func (r *Response) Member(name string, inner *Path) (any, bool) {
-	switch name {
-	case "response.body":
-		return r.Body, true
-	case "records", "response.records":
-		return codec.Objects(r.Records), r.Headers == nil
-	case "sent":
-		return codec.Objects(r.Sent), r.Headers == nil
-	case "response.status", "response.statusCode":
-		return value.Int(r.Status), r.Headers != nil
-	case "response.headers":
-		headers := &value.Object{}
-		for _, key := range slices.Sorted(maps.Keys(r.Headers)) {
-			spelling := strings.ToLower(key)
-			if asked := inner.LastKey(); strings.EqualFold(asked, key) {
-				spelling = asked
-			}
-			headers.Set(spelling, strings.Join(r.Headers[key], ", "))
-		}
-		return headers, r.Headers != nil
-	}
-	return nil, false
-}
-
 // maxExpansion bounds the text of one variable, which a few lines that each double the last could make enormous.
 const maxExpansion = 64 << 20
 
 // Scope is what changes while a file runs: the variables' values, and the responses so far.
 // It is not safe for concurrent use; Fork makes one for another goroutine.
 type Scope struct {
+	Services
 	variables *Variables
 	secrets   *secret.Set
-	values    map[*Definition][]segment
+	assigned  assignments
 	responses map[string]*Response
 	record    *codec.Record
 	region    int
 	within    []*Definition
+
+	values map[*Definition]evaluation
+	// versions counts the changes to each name, and reading lists the names that the definitions under way have used.
+	versions map[string]int
+	reading  []string
+}
+
+// Services are what only a run can do. A scope without them, such as the compiler's, fails where one is needed.
+type Services struct {
+	// Evaluate runs a JavaScript expression.
+	Evaluate func(code diag.Span) (any, error)
+	// Token gets an access token, or else an id token, by the name of its settings in the environment file.
+	Token func(name string, idToken bool) (string, error)
+	// Globals outlive the file.
+	Globals *Globals
+}
+
+// evaluation is a definition's value, which holds until a name that it used changes, or for good if it is pinned.
+type evaluation struct {
+	segments []segment
+	used     []string
+	version  int
+	pinned   bool
 }
 
 // NewScope starts a run of a file. Variables that are named as secrets are added to secrets as they get their values.
 func NewScope(variables *Variables, secrets *secret.Set) *Scope {
-	return &Scope{variables: variables, secrets: secrets, values: map[*Definition][]segment{}, responses: map[string]*Response{}}
+	return &Scope{
+		variables: variables, secrets: secrets, assigned: assignments{}, responses: map[string]*Response{},
+		values: map[*Definition]evaluation{}, versions: map[string]int{},
+	}
 }
 
-// Fork copies the scope as it stands.
+// Fork copies the scope as it stands. The copy cannot evaluate scripts until it is given a runtime of its own.
 func (s *Scope) Fork() *Scope {
 	fork := *s
-	fork.values, fork.responses = maps.Clone(s.values), maps.Clone(s.responses)
+	fork.values, fork.versions, fork.Evaluate = maps.Clone(s.values), maps.Clone(s.versions), nil
+	fork.assigned, fork.responses, fork.reading, fork.within = maps.Clone(s.assigned), maps.Clone(s.responses), nil, nil
 	return &fork
 }
 
 // Enter moves to the region with this index.
-func (s *Scope) Enter(region int) { s.region, s.record = region, nil }
+func (s *Scope) Enter(region int) {
+	if s.region = region; s.record != nil {
+		s.SetRecord(nil)
+	}
+}
 
 // SetRecord sets {{record}}.
-func (s *Scope) SetRecord(record *codec.Record) { s.record = record }
+func (s *Scope) SetRecord(record *codec.Record) {
+	s.record = record
+	s.versions[RecordName]++
+}
 
 // SetResponse names a response; nil forgets the name.
 func (s *Scope) SetResponse(name string, response *Response) {
-	if response == nil {
+	if s.versions[name]++; response == nil {
 		delete(s.responses, name)
 	} else {
 		s.responses[name] = response
 	}
 }
 
+// Response is the response with this name, or nil.
+func (s *Scope) Response(name string) *Response {
+	s.use(name)
+	return s.responses[name]
+}
+
+// Value is what a name stands for, as a script sees it: the record, a variable, or else a named response's body.
+func (s *Scope) Value(name string) (v any, defined bool, err error) {
+	if s.use(name); name == RecordName && s.record != nil {
+		return s.record.Object(), true, nil
+	}
+	segments, defined, err := s.variable(name)
+	switch {
+	case err != nil:
+		return nil, true, err
+	case len(segments) == 1:
+		return segments[0].value, true, nil
+	case defined:
+		return text(segments), true, nil
+	case s.responses[name] != nil:
+		return s.responses[name].Body, true, nil
+	}
+	return nil, false, nil
+}
+
 // Getenv reads the process's environment.
 func (s *Scope) Getenv(name string) (string, bool) { return s.variables.Getenv(name) }
+
+// Variables are the names that the scope started with.
+func (s *Scope) Variables() *Variables { return s.variables }
+
+// Secrets is where the scope's secrets go.
+func (s *Scope) Secrets() *secret.Set { return s.secrets }
 
 // Settle gives a variable its value now, if it can have one yet, so that forks of the scope share it.
 func (s *Scope) Settle(d *Definition) { _, _ = s.evaluate(d) }
 
+// Pin is for when a definition's own region runs. If it can have a value then, it keeps it, whatever becomes of the
+// names that it uses. Otherwise it follows them.
+func (s *Scope) Pin(d *Definition) {
+	if known, ok := s.values[d]; ok {
+		known.pinned = false
+		s.values[d] = known
+	}
+	if _, err := s.evaluate(d); err == nil {
+		known := s.values[d]
+		known.pinned = true
+		s.values[d] = known
+	}
+}
+
 // Peek evaluates a reference as it would be in a region, and leaves no trace of having done so.
 func (s *Scope) Peek(r *Reference, region int) (string, bool) {
 	trial := *s
-	trial.values, trial.region = maps.Clone(s.values), region
+	trial.values, trial.versions, trial.region, trial.Services = maps.Clone(s.values), maps.Clone(s.versions), region, Services{Globals: s.Globals}
 	segments, err := r.eval(&trial)
 	if err != nil {
 		return "", false
@@ -152,11 +150,25 @@ func (s *Scope) Peek(r *Reference, region int) (string, bool) {
 	return text(segments), true
 }
 
+// use notes that the definitions under way depend on a name.
+func (s *Scope) use(names ...string) {
+	if len(s.within) > 0 {
+		s.reading = append(s.reading, names...)
+	}
+}
+
 func (s *Scope) variable(name string) (segments []segment, defined bool, err error) {
+	s.use(name)
+	if v, ok := s.assigned[assignmentKey{name, ForRegion}]; ok {
+		return []segment{v.segment}, true, nil
+	}
 	if override, ok := s.variables.Overrides[name]; ok {
 		return []segment{{override, supplied}}, true, nil
 	}
 	d := s.variables.Lookup(name, s.region, s.within)
+	if assigned, ok := s.assignedOver(name, d); ok {
+		return []segment{assigned}, true, nil
+	}
 	if d == nil {
 		// In @order = {{order.id}} the name may still be a response's.
 		if ring := Circular(name, s.within); ring != nil && s.responses[name] == nil {
@@ -168,17 +180,30 @@ func (s *Scope) variable(name string) (segments []segment, defined bool, err err
 	return segments, true, err
 }
 
-func (s *Scope) evaluate(d *Definition) ([]segment, error) {
-	if segments, ok := s.values[d]; ok {
-		return segments, nil
+func (s *Scope) version(names []string) (sum int) {
+	for _, name := range names {
+		sum += s.versions[name]
 	}
-	region := s.region
-	if s.within = append(s.within, d); !d.Lazy {
+	return sum
+}
+
+func (s *Scope) evaluate(d *Definition) ([]segment, error) {
+	known, had := s.values[d]
+	if had && known.pinned {
+		return known.segments, nil
+	} else if had && known.version == s.version(known.used) {
+		s.use(known.used...)
+		return known.segments, nil
+	}
+	region, outer := s.region, s.reading
+	if s.within, s.reading = append(s.within, d), nil; !d.Lazy {
 		s.region = d.Region
 	}
 	segments, err := d.Template.segments(s)
-	s.within, s.region = s.within[:len(s.within)-1], region
-	if err != nil {
+	slices.Sort(s.reading)
+	used := slices.Compact(s.reading)
+	s.within, s.region, s.reading = s.within[:len(s.within)-1], region, outer
+	if s.use(used...); err != nil {
 		return nil, err
 	}
 	size := 0
@@ -192,19 +217,13 @@ func (s *Scope) evaluate(d *Definition) ([]segment, error) {
 	if secret.IsName(d.Name) {
 		s.secrets.Add(text(segments))
 	}
-	if !d.Lazy && !s.usesRecord(d) {
-		s.values[d] = segments
+	if had {
+		s.versions[d.Name]++
+	}
+	if !d.Lazy {
+		s.values[d] = evaluation{segments: segments, used: used, version: s.version(used)}
 	}
 	return segments, nil
-}
-
-// usesRecord reports whether a value that was just evaluated holds for the present record only.
-func (s *Scope) usesRecord(d *Definition) bool {
-	return s.record != nil && slices.ContainsFunc(d.Template.References(), func(r *Reference) bool {
-		inner := s.variables.Lookup(r.Root, d.Region, []*Definition{d})
-		_, settled := s.values[inner]
-		return r.Root == RecordName || inner != nil && !settled && s.usesRecord(inner)
-	})
 }
 
 func text(segments []segment) string {

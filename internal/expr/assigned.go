@@ -1,0 +1,89 @@
+package expr
+
+import (
+	"maps"
+	"sync"
+)
+
+// Reach is how long a value that a script, a loop or a data row sets will last.
+type Reach int
+
+// The reaches.
+const (
+	ForRegion Reach = iota
+	ForFile
+	ForRun
+)
+
+type assignmentKey struct {
+	name  string
+	reach Reach
+}
+
+type assignment struct {
+	segment
+	region int // where it was made
+}
+
+type assignments map[assignmentKey]assignment
+
+// Globals holds the values that all files of a run share. The zero value is empty, and it is safe for concurrent use.
+type Globals struct{ sync.Map }
+
+// Set gives a name a value. It is data: it is never expanded, and is escaped where it is inserted.
+func (s *Scope) Set(name string, v any, reach Reach) {
+	s.secrets.LearnValue(name, v)
+	s.versions[name]++
+	if reach == ForRun && s.Globals != nil {
+		s.Globals.Store(name, v)
+	}
+	s.assigned[assignmentKey{name, min(reach, ForFile)}] = assignment{segment{v, received}, s.region}
+}
+
+// Unset takes back what Set did.
+func (s *Scope) Unset(name string, reach Reach) {
+	s.versions[name]++
+	if reach == ForRun && s.Globals != nil {
+		s.Globals.Delete(name)
+	}
+	delete(s.assigned, assignmentKey{name, min(reach, ForFile)})
+}
+
+// Nest puts aside the values that were set for the present region. Restore brings them back in place of any new ones.
+func (s *Scope) Nest() (restore func()) {
+	region, outer := s.region, s.takeRegionValues()
+	return func() {
+		s.takeRegionValues()
+		for key := range outer {
+			s.versions[key.name]++
+		}
+		maps.Copy(s.assigned, outer)
+		s.Enter(region)
+	}
+}
+
+func (s *Scope) takeRegionValues() (taken assignments) {
+	for key, v := range s.assigned {
+		if key.reach == ForRegion {
+			if taken == nil {
+				taken = assignments{}
+			}
+			taken[key] = v
+			s.Unset(key.name, ForRegion)
+		}
+	}
+	return taken
+}
+
+// assignedOver returns the value that was set for a name, unless the file has defined that name since.
+func (s *Scope) assignedOver(name string, d *Definition) (segment, bool) {
+	inFile := d != nil && d != s.variables.Environment[name] && d.Region <= s.region
+	if set, ok := s.assigned[assignmentKey{name, ForFile}]; ok {
+		return set.segment, !inFile || d.Region <= set.region
+	}
+	if s.Globals == nil || inFile {
+		return segment{}, false
+	}
+	v, ok := s.Globals.Load(name)
+	return segment{v, received}, ok
+}

@@ -1,0 +1,56 @@
+package expr
+
+import (
+	"slices"
+	"strings"
+
+	"apigenie/internal/diag"
+)
+
+// Definition is one @name = value.
+type Definition struct {
+	Name     string
+	Template *Template
+	Lazy     bool
+	Region   int // the index of the region that holds it
+}
+
+// Variables are the names that a file's templates can use. They do not change while it runs.
+type Variables struct {
+	// Overrides come from the command line and win over the file, which wins over Environment.
+	Overrides   map[string]string
+	File        map[string][]*Definition // each name's definitions, in the file's order
+	Environment map[string]*Definition
+	// Getenv reads the process's environment.
+	Getenv func(name string) (string, bool)
+}
+
+// Lookup finds the definition that holds in a region: the last one up to there, else the first one further down.
+// While a definition is evaluated its own name means the one before it, so that @a = {{a}}/x extends a.
+func (v *Variables) Lookup(name string, region int, within []*Definition) *Definition {
+	var found *Definition
+	for _, d := range v.File[name] {
+		if slices.Contains(within, d) || found != nil && d.Region > region {
+			break
+		}
+		found = d
+	}
+	if fallback := v.Environment[name]; found == nil && !slices.Contains(within, fallback) {
+		return fallback
+	}
+	return found
+}
+
+// Circular is the mistake of a variable that is needed for its own value, or nil if name is not one of within.
+func Circular(name string, within []*Definition) *diag.Finding {
+	start := slices.IndexFunc(within, func(d *Definition) bool { return d.Name == name })
+	if start < 0 {
+		return nil
+	}
+	var ring []string
+	for _, d := range within[start:] {
+		ring = append(ring, d.Name)
+	}
+	return diag.Errorf("variable.circular", "%s needs itself: %s → %s", name, strings.Join(ring, " → "), name).
+		WithHint("give one of them a value of its own")
+}
