@@ -88,6 +88,7 @@ func (p *parser) line(whole diag.Span) {
 	case p.annotation(line):
 	case p.section == inHeaders:
 		p.headerLine(whole)
+	case p.section == beforeRequest && p.command(line):
 	default:
 		p.requestLine(line)
 	}
@@ -115,6 +116,17 @@ func (p *parser) annotation(line diag.Span) bool {
 		return false
 	}
 	return true
+}
+
+// command takes JetBrains' import and run lines, which mean what directives of those names do.
+func (p *parser) command(line diag.Span) bool {
+	word, rest := line.Word()
+	namesFile := strings.Contains(rest.Text(), ".http") || strings.Contains(rest.Text(), ".rest")
+	if word.Text() == "import" && namesFile || word.Text() == "run" && (namesFile || strings.HasPrefix(rest.Text(), "#")) {
+		p.region.Directives = append(p.region.Directives, Directive{Span: line, Name: word, Value: rest})
+		return true
+	}
+	return false
 }
 
 // block consumes the text from line's opening mark to the closing one, which may be on a later line.

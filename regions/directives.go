@@ -90,8 +90,6 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 			mistake = diag.Errorf("directive.unknown", "@%s is not a directive", name).WithHint("did you mean @%s?", nearestDirective(name))
 		case !known:
 			mistake = diag.Errorf("directive.unknown", "@%s is not one of apigenie's directives, and has no effect", name).WithSeverity(diag.Warning)
-		case d.Applies == 0:
-			mistake = diag.Unsupported("@" + d.Name).WithHint("remove the line to run without it")
 		case d.Applies&place == 0:
 			mistake = misplaced(d, place)
 		case d.Flag && written.Value.Text() != "":
@@ -120,6 +118,8 @@ func misplaced(d Directive, place Applies) *diag.Finding {
 		return mistake("in an HTTP region").WithHint("it is for KAFKA regions")
 	case place == OnPart:
 		return mistake("for a single part").WithHint("move it above the request line")
+	case d.Applies == OnHTTP:
+		return mistake("in a KAFKA region").WithHint("it is for HTTP regions")
 	case d.Applies == OnPart:
 		return mistake("here").WithHint("put it straight after a === line, or write the header %s: for the whole region", d.Name)
 	default:

@@ -29,6 +29,8 @@ type exchangeRegion struct {
 	consumers []*setting[string]
 	// variesInTopic is whether the topic is not known before the run, even if it can be worked out.
 	variesInTopic bool
+	// assignedTopic is whether a script or a data row may yet change the topics to read.
+	assignedTopic bool
 
 	expect  *setting[expectation]
 	where   []*assert.Assertion
@@ -66,9 +68,12 @@ func (c *compilation) compileExchange(request *parser.Request, written directive
 	c.compileParts(x, request, headers, written)
 	if text, ok := headers["topic"]; ok {
 		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parseTopic)
-		x.variesInTopic = c.needsOf(x.topic.template, c.region.index, nil).varies()
+		n := c.needsOf(x.topic.template, c.region.index, nil)
+		x.variesInTopic, x.assignedTopic = n.varies(), n.assigned
 	}
-	x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions)
+	if x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions); x.subscribe != nil {
+		x.assignedTopic = c.needsOf(x.subscribe.template, c.region.index, nil).assigned
+	}
 	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
 	for _, d := range written["consumer"] {
 		x.consumers = append(x.consumers, newSetting(c, d.Value, "directive.value.invalid", parseGroup))

@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -20,10 +21,17 @@ type fileRun struct {
 	scope   *expr.Scope
 	history
 	standIns []*standIn
+	scripting
+	// statuses holds how each region that has run last ended.
+	statuses map[*Region]event.Status
+	// disabled is the @disabled that has turned off the rest of the file, if one has.
+	disabled diag.Span
 	// amend, if set, lets the present region's scripts change its HTTP request just before it is sent.
 	amend func(*expr.Request) error
 	// quiet leaves out of the report the stand-ins that check nothing and have not failed.
 	quiet bool
+	// turn is the index of the region whose turn it is.
+	turn int
 	// cutShort is whether regions were skipped.
 	cutShort bool
 
@@ -35,44 +43,112 @@ type fileRun struct {
 }
 
 func (s *Session) newFileRun(plan *Plan) *fileRun {
-	return &fileRun{session: s, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory()}
+	return &fileRun{session: s, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory(), statuses: map[*Region]event.Status{}}
 }
 
 func (f *fileRun) run(ctx context.Context) {
 	defer f.showLife()()
-	f.scope.Token = f.session.tokenService(ctx, f.scope)
-	f.wakeApplications(ctx)
-	for _, region := range f.plan.Regions {
-		result := &event.Result{Region: region.Region, Status: event.Passed}
-		if ctx.Err() != nil || f.session.Bail && f.session.failed.Load() {
-			result.Status, f.cutShort = event.Skipped, true
-			f.session.Sink.Finished(result)
-			continue
-		}
-		began := f.begin(region)
+	f.scope.Globals, f.scope.Token = &f.session.globals, f.session.tokenService(ctx, f.scope)
+	if f.equip(ctx, f.scope); !f.isOver(ctx) && len(f.plan.Regions) > 0 {
+		f.begin(f.plan.Regions[0])
+		f.wakeApplications(ctx)
+		f.markAhead(ctx, f.plan.start)
+	}
+	for _, region := range f.plan.steps {
+		f.turn = region.index
+		f.runRegion(ctx, region, nil)
+	}
+}
+
+func (f *fileRun) isOver(ctx context.Context) bool {
+	f.cutShort = f.cutShort || ctx.Err() != nil || f.session.Bail && f.session.failed.Load()
+	return f.cutShort
+}
+
+func (r *Region) newResult() *event.Result {
+	return &event.Result{Region: r.Region, Status: event.Passed, Unlogged: r.unlogged}
+}
+
+// runRegion runs and reports a region, in its turn or for another, with the variables that are given for it alone.
+func (f *fileRun) runRegion(ctx context.Context, region *Region, given map[string]any) event.Status {
+	if status, started := f.statuses[region]; started && region.StandIn {
+		return status
+	}
+	defer f.scope.Nest()()
+	f.scope.Enter(region.index)
+	for name, v := range given {
+		f.scope.Set(name, v, expr.ForRegion)
+	}
+	result, began := region.newResult(), f.begin(region)
+	switch off := cmp.Or(region.disabled, f.disabled); {
+	case f.isOver(ctx):
+		result.Status = event.Skipped
+	case !off.IsZero():
+		result.Skip(disabled(off))
+	case !f.take(ctx, region, region.once, result):
+	case region.loop != nil:
+		f.statuses[region] = f.runLoop(ctx, region, result)
+		return f.statuses[region]
+	default:
+		f.runPass(ctx, region, result, true)
+		f.statuses[region] = result.Status
+		return result.Status
+	}
+	f.statuses[region] = result.Status
+	f.remember(region, nil)
+	f.conclude(region, result, began)
+	return result.Status
+}
+
+// runPass sends a region's request, and reports it. First is false for the later passes of a loop.
+func (f *fileRun) runPass(ctx context.Context, region *Region, result *event.Result, first bool) (response *expr.Response) {
+	sends := f.take(ctx, region, region.each, result) && region.Method != ""
+	began := f.begin(region)
+	if sends && first {
 		f.markAhead(ctx, region)
 		f.scope.Enter(region.index)
-		var outcome *expr.Response
-		var err error
-		switch {
-		case region.StandIn:
-			var started *standIn
-			if started, err = f.startStandIn(ctx, region, result); err == nil {
-				f.standIns = append(f.standIns, started)
-				continue
-			}
-		case region.exchange != nil:
-			outcome, err = f.runExchange(ctx, region, result)
-		default:
-			outcome, err = f.runHTTP(ctx, region, result)
-		}
-		if outcome != nil && err == nil {
-			err = f.saveOutputs(region, outcome)
-		}
-		f.judge(ctx, region, f.scope, result, outcome, err)
-		f.remember(region, outcome, err)
-		f.report(result, began)
 	}
+	switch {
+	case !sends:
+	case region.StandIn:
+		// From here on the result is the stand-in's, which reports it when the file ends.
+		own := *result
+		started, err := f.startStandIn(ctx, region, &own)
+		if err == nil {
+			f.standIns = append(f.standIns, started)
+			return nil
+		}
+		abort(ctx, result, err, region)
+	case region.polling != nil:
+		response = f.poll(ctx, region, result)
+	default:
+		response = f.attempt(ctx, region, result)
+	}
+	f.conclude(region, result, began)
+	return response
+}
+
+// attempt sends a request once, and judges what comes of it. The response is nil if there is none to use.
+func (f *fileRun) attempt(ctx context.Context, region *Region, result *event.Result) (response *expr.Response) {
+	err := f.beforeRequest(ctx, region, result)
+	switch {
+	case err != nil || result.Status == event.Skipped:
+	case region.exchange != nil:
+		response, err = f.runExchange(ctx, region, result)
+	default:
+		response, err = f.runHTTP(ctx, region, result)
+	}
+	if f.amend = nil; response != nil && err == nil {
+		err = f.saveOutputs(region, response)
+	}
+	if err != nil {
+		response = nil
+	}
+	if f.remember(region, response); response != nil && !f.take(ctx, region, region.after, result) {
+		return response
+	}
+	f.judge(ctx, region, f.scope, result, response, err)
+	return response
 }
 
 // wakeApplications has the mocks of documents listen on the file's first cluster before anything can cause a record
@@ -92,23 +168,29 @@ func (f *fileRun) wakeApplications(ctx context.Context) {
 	}
 }
 
-// judge runs a region's assertions, or records why it could not finish.
-func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, result *event.Result, outcome *expr.Response, err error) {
+// abort records why a region could not finish.
+func abort(ctx context.Context, result *event.Result, err error, region *Region) {
 	switch {
 	case errors.Is(err, errRefused):
-		return
-	case err != nil && ctx.Err() != nil:
+	case ctx.Err() != nil:
 		result.Abort(diag.Errorf("run.interrupted", "the run was interrupted").At(region.span))
-		return
-	case err != nil:
+	default:
 		result.Abort(diag.From(err, "region.failed").At(region.span))
-		return
-	case outcome == nil:
+	}
+}
+
+// judge runs a region's scripts and assertions on its response, or records why there is none.
+func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, result *event.Result, outcome *expr.Response, err error) {
+	if err != nil {
+		abort(ctx, result, err, region)
+	}
+	if err != nil || outcome == nil {
 		return
 	}
 	// After a timeout, that each look at the records finds nothing is not news.
 	nothingCame := region.exchange != nil && len(result.Records) == 0 && result.Status == event.Failed
-	result.Assertions = len(region.assertions)
+	f.afterResponse(ctx, region, scope, outcome, result)
+	result.Assertions += len(region.assertions)
 	for _, a := range region.assertions {
 		bound, err := a.Bind(scope)
 		if err != nil {
@@ -119,18 +201,26 @@ func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, 
 	}
 }
 
-// remember keeps a named region's response, and learns the secrets that later regions will take from it.
-func (f *fileRun) remember(region *Region, outcome *expr.Response, err error) {
-	if region.Name == "" {
+// remember keeps a region's response, and learns the secrets that later regions will take from it.
+func (f *fileRun) remember(region *Region, response *expr.Response) {
+	if region.Method == "" {
 		return
 	}
-	if f.scope.SetResponse(region.Name, nil); outcome != nil && err == nil {
-		f.scope.SetResponse(region.Name, outcome)
+	for _, name := range append(region.responseNames(), expr.LastName) {
+		f.scope.SetResponse(name, response)
 	}
-	for _, use := range f.plan.secretsIn[region.Name] {
+	for _, use := range f.plan.secretsIn[region] {
 		if text, ok := f.scope.Peek(use.reference, use.region); ok {
 			f.session.Secrets.Add(text)
 		}
+	}
+}
+
+// conclude reports a region, unless it has no request and nothing to say.
+func (f *fileRun) conclude(region *Region, result *event.Result, began time.Time) {
+	hasNews := result.Status != event.Skipped && (len(result.Findings) > 0 || result.Assertions > 0)
+	if region.Method != "" || hasNews {
+		f.report(result, began)
 	}
 }
 
@@ -138,47 +228,8 @@ func (f *fileRun) report(result *event.Result, began time.Time) {
 	f.mu.Lock()
 	f.current = nil
 	f.mu.Unlock()
-	if result.Duration = time.Since(began); result.Status != event.Passed {
+	if result.Duration = time.Since(began); result.Status == event.Failed || result.Status == event.Errored {
 		f.session.failed.Store(true)
 	}
 	f.session.Sink.Finished(result)
-}
-
-func (f *fileRun) begin(region *Region) time.Time {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.current, f.since, f.doing = &region.Region, time.Now(), "connecting"
-	return f.since
-}
-
-// status says what the region under way is waiting for.
-func (f *fileRun) status(doing string) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	f.doing = doing
-}
-
-// showLife tells the sink each second about a region that takes its time, until stop is called.
-func (f *fileRun) showLife() (stop func()) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	var timer *time.Timer
-	stopped := false
-	timer = time.AfterFunc(time.Second, func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		if stopped {
-			return
-		}
-		if elapsed := time.Since(f.since); f.current != nil && elapsed > time.Second/2 {
-			f.session.Sink.Waiting(*f.current, elapsed, f.doing)
-		}
-		timer.Reset(time.Second)
-	})
-	return func() {
-		f.mu.Lock()
-		defer f.mu.Unlock()
-		stopped = true
-		timer.Stop()
-	}
 }

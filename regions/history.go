@@ -74,7 +74,7 @@ func (p *Plan) readsSince(region *Region) *Region {
 	case x.from != nil:
 		return x.from.before
 	case x.startsByReading() && !region.StandIn:
-		return p.Regions[0]
+		return p.start
 	default:
 		return nil
 	}
@@ -89,7 +89,9 @@ func (f *fileRun) markAhead(ctx context.Context, next *Region) {
 	}
 	unreachable := map[wire.Conn]error{}
 	f.unmarked = slices.DeleteFunc(f.unmarked, func(m *moment) bool {
-		m.pending = slices.DeleteFunc(m.pending, func(reader *Region) bool { return reader.index < next.index || f.markFor(ctx, m, reader, unreachable) })
+		m.pending = slices.DeleteFunc(m.pending, func(reader *Region) bool {
+			return reader.index < f.turn && !reader.referenced || f.markFor(ctx, m, reader, unreachable)
+		})
 		return len(m.pending) == 0
 	})
 }
@@ -126,7 +128,10 @@ func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreac
 		}
 		return err
 	}
-	if c.resolveTopics(r); r.err != nil {
+	if !c.plan.assignedTopic {
+		c.resolveTopics(r)
+	}
+	if r.err != nil || c.plan.assignedTopic {
 		if _, tried := m.whole[c.conn]; !tried {
 			m.whole[c.conn] = take() == nil
 		}

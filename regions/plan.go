@@ -30,10 +30,15 @@ type Compiler struct {
 	Getenv func(name string) (string, bool)
 	// Secrets is told of the secrets that a file holds.
 	Secrets *secret.Set
-	// Select, if set, picks the regions to run. Stand-ins are kept to serve them.
+	// Select, if set, picks the regions to run. Stand-ins are kept to serve them, and so are the regions that they refer to.
 	Select func(*parser.Region) bool
+	// Prompt asks the user, when a plan runs. Unattended makes it a mistake to need that.
+	Prompt     func(name, description string, hidden bool) (string, error)
+	Unattended bool
 
 	documents []*asyncapi.Document
+	// setsGlobals is whether a file so far has a script that may leave variables for later files.
+	setsGlobals bool
 	// Plans share these, and may add to them as they run.
 	configs shared[string, loadedConfig]
 	schemas shared[string, *registry.Local]
@@ -42,17 +47,20 @@ type Compiler struct {
 // Plan is a compiled file. It does not change, so any number of runs may share it.
 type Plan struct {
 	File *parser.File
-	// Regions can be run only if Findings has no errors.
+	// Regions are those that may send something, imported ones too. They can be run only if Findings has no errors.
 	Regions  []*Region
 	Findings diag.List
 
+	// steps are the regions that run in their turn, with or without a request. Start stands for the file's beginning.
+	steps     []*Region
+	start     *Region
 	variables *expr.Variables
 	// readers lists, by region, the regions whose reading starts just before it.
 	readers map[*Region][]*Region
 	// shared is the variables that stand-ins use, which must have the same value for them as for the file.
 	shared []*expr.Definition
-	// secretsIn lists, by a region's name, what later regions take from its response and use as a credential.
-	secretsIn map[string][]secretUse
+	// secretsIn lists, by region, what later regions take from its response and use as a credential.
+	secretsIn map[*Region][]secretUse
 }
 
 // Region is one compiled request.
@@ -60,7 +68,7 @@ type Region struct {
 	event.Region
 	// Contract is nil if the region has none.
 	Contract *asyncapi.Contract
-	// Selected is false for a stand-in that is only there to serve the selected regions.
+	// Selected is false for a region that is only there to serve the selected ones.
 	Selected bool
 
 	index      int
@@ -70,12 +78,16 @@ type Region struct {
 	http       *httpRegion
 	exchange   *exchangeRegion
 	outputs    []*output
+	scripts    *scripts
+	flow
 }
 
 // compilation is the work on one file.
 type compilation struct {
 	*Compiler
-	plan  *Plan
+	plan *Plan
+	// units are the regions of the imported files and then the file's own, by index.
+	units []*unit
 	dir   string
 	specs []*asyncapi.Document
 	// contract is that of the regions without a @spec of their own.
@@ -86,17 +98,17 @@ type compilation struct {
 	region    *Region
 	isInvalid bool // it says @invalid
 	before    int  // how many findings there were before it
-	// earlier holds the regions above the present one that will have run, and named every region of the file.
+	// earlier holds the regions above the present one that will have run, and named every region by its name.
 	earlier map[string]*Region
-	named   map[string]*parser.Region
+	named   map[string][]*unit
 	needs   map[needsKey]needs
+	supply
 }
 
 // LoadSpec reads a document once for all files. The error is a *diag.Finding.
 func (c *Compiler) LoadSpec(path string) (*asyncapi.Document, error) {
-	key, _ := filepath.Abs(path)
 	for _, d := range c.documents {
-		if other, _ := filepath.Abs(d.Path); other == key {
+		if absolute(d.Path) == absolute(path) {
 			return d, nil
 		}
 	}
@@ -112,24 +124,27 @@ func (c *Compiler) Documents() []*asyncapi.Document { return c.documents }
 
 // Compile returns what it could compile, along with its findings. Environment holds the variables of lowest precedence.
 func (c *Compiler) Compile(source *diag.Source, environment map[string]*expr.Definition) *Plan {
-	file := parser.Parse(source)
-	plan := &Plan{File: file, Findings: slices.Clone(file.Findings), readers: map[*Region][]*Region{}, secretsIn: map[string][]secretUse{}}
+	plan := &Plan{File: parser.Parse(source), start: &Region{}, readers: map[*Region][]*Region{}, secretsIn: map[*Region][]secretUse{}}
 	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Environment: environment, Getenv: c.Getenv}
 	if c.Getenv == nil {
 		plan.variables.Getenv = func(string) (string, bool) { return "", false }
 	}
 	work := &compilation{
-		Compiler: c, plan: plan, dir: filepath.Dir(source.Name), specs: c.Specs, trial: expr.NewScope(plan.variables, c.Secrets),
-		earlier: map[string]*Region{}, named: map[string]*parser.Region{}, needs: map[needsKey]needs{},
+		Compiler: c, plan: plan, trial: expr.NewScope(plan.variables, c.Secrets), region: plan.start,
+		earlier: map[string]*Region{}, named: map[string][]*unit{}, needs: map[needsKey]needs{}, supply: newSupply(),
 	}
-	for i, tree := range file.Regions {
-		work.define(i, tree)
+	work.gather(plan.File, map[string][]*unit{absolute(source.Name): nil})
+	for _, u := range work.units {
+		work.define(u)
 	}
-	work.contract = asyncapi.NewContract(work.specs...)
+	work.link()
 	first := true
-	for i, tree := range file.Regions {
-		work.compileRegion(i, tree, first)
-		first = first && tree.Request == nil
+	for i, u := range work.units {
+		if i == 0 || u.file != work.units[i-1].file {
+			work.dir, work.specs, work.contract, first = filepath.Dir(u.file.Source.Name), c.Specs, asyncapi.NewContract(c.Specs...), true
+		}
+		work.compileRegion(u, first)
+		first = first && u.tree.Request == nil
 	}
 	slices.SortStableFunc(plan.Findings, func(a, b *diag.Finding) int {
 		return cmp.Or(strings.Compare(a.Span.File(), b.Span.File()), cmp.Compare(a.Span.Start, b.Span.Start))
@@ -140,39 +155,27 @@ func (c *Compiler) Compile(source *diag.Source, environment map[string]*expr.Def
 
 func (c *compilation) report(findings ...*diag.Finding) { c.plan.Findings.Add(findings...) }
 
-func isStandIn(tree *parser.Region) bool {
-	return slices.ContainsFunc(tree.Directives, func(d parser.Directive) bool { return strings.EqualFold(d.Name.Text(), "respond") })
-}
-
 // compileRegion compiles one region. First is whether no request stands above it.
-func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) {
-	region := &Region{index: index, Selected: c.Select == nil || c.Select(tree)}
+func (c *compilation) compileRegion(u *unit, first bool) {
+	region, tree, request := u.region, u.tree, u.tree.Request
 	c.region, c.before = region, len(c.plan.Findings)
-	c.trial.Enter(index)
-	request := tree.Request
-	if request != nil {
-		region.span = request.Line
-		region.Region = event.Region{
-			File: request.Line.File(), Line: request.Line.Line(), Name: tree.Name(), Method: request.Method, URL: request.URLText(),
-			StandIn: request.ExchangesMessages() && isStandIn(tree),
-		}
+	c.trial.Enter(region.index)
+	if u.inTurn {
+		c.plan.steps = append(c.plan.steps, region)
 	}
-	if request != nil && !region.Selected && !region.StandIn {
-		c.plan.Findings = slices.DeleteFunc(c.plan.Findings, func(f *diag.Finding) bool {
-			return slices.Contains(c.plan.File.Findings, f) && tree.Span.Start <= f.Span.Start && f.Span.Start < tree.Span.End
-		})
-		if c.before = len(c.plan.Findings); first { // its @spec is the whole file's
-			c.applySpecs(slices.DeleteFunc(slices.Clone(tree.Directives), func(d parser.Directive) bool { return d.Name.Text() != "spec" }), true)
+	if !u.needed || !region.disabled.IsZero() {
+		if first && request != nil { // its @spec is the whole file's
+			c.applySpecs(u.written("spec"), true)
 		}
 		return
 	}
-
+	c.report(u.mistakes...)
+	c.before = len(c.plan.Findings)
 	written := c.directives(tree)
 	c.isInvalid = len(written["invalid"]) > 0
 	c.applySpecs(written["spec"], first || request == nil)
-	for _, script := range tree.Scripts {
-		c.report(diag.Unsupported("a script").At(script.Span).WithHint("check the response with ?? lines, and use its values as {{name.field}}"))
-	}
+	region.scripts = c.compileScripts(tree)
+	c.compileFlow(u, written)
 	region.outputs = c.compileOutputs(tree)
 	grammar := assert.OnHTTP
 	switch {
@@ -190,6 +193,7 @@ func (c *compilation) compileRegion(index int, tree *parser.Region, first bool) 
 		region.http = c.compileHTTP(request, written)
 	}
 	region.timeout = newSetting(c, written.value("timeout"), "directive.value.invalid", ParseDuration)
+	c.supplyResponse(region) // its own assertions may use it
 	for _, text := range tree.Assertions {
 		if a := c.assertion(text, grammar, region.exchange != nil && region.exchange.waits > 0); a != nil {
 			region.assertions = append(region.assertions, a)
@@ -234,7 +238,7 @@ func (c *compilation) applySpecs(directives []parser.Directive, wholeFile bool) 
 		c.specs, c.contract = documents, c.region.Contract
 	}
 	if none {
-		if c.region.Contract = nil; c.region.span.IsZero() {
+		if c.region.Contract = nil; c.region.Method == "" {
 			c.specs, c.contract = nil, nil
 		}
 	}
@@ -242,6 +246,11 @@ func (c *compilation) applySpecs(directives []parser.Directive, wholeFile bool) 
 
 // path resolves a path that the file names.
 func (c *compilation) path(written string) string { return resolvePath(c.dir, written) }
+
+func absolute(path string) string {
+	whole, _ := filepath.Abs(path)
+	return whole
+}
 
 func resolvePath(dir, written string) string {
 	// A file from Windows may have backslashes.

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -14,6 +15,7 @@ import (
 	"apigenie/internal/auth"
 	"apigenie/internal/clientconfig"
 	"apigenie/internal/event"
+	"apigenie/internal/expr"
 	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/internal/web"
@@ -47,6 +49,7 @@ type Session struct {
 	clusters     shared[clusterAccess, *kafka.Cluster]
 	registries   shared[registryAccess, *registry.Client]
 	tokens       shared[clientconfig.Bearer, auth.TokenSource]
+	globals      expr.Globals
 	failed       atomic.Bool
 	coverage     *coverage
 	applications []*Application
@@ -95,7 +98,7 @@ func (s *Session) Serve(ctx context.Context, plan *Plan) (stop func(), ok bool) 
 	f := s.newFileRun(plan)
 	f.quiet = true
 	f.run(ctx)
-	return func() { f.endStandIns(ctx) }, len(f.standIns) == len(plan.Regions)
+	return func() { f.endStandIns(ctx) }, !f.cutShort && !slices.Contains(slices.Collect(maps.Values(f.statuses)), event.Errored)
 }
 
 // Lost is closed when a stand-in has stopped for good.

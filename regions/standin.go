@@ -41,7 +41,9 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 	for _, d := range f.plan.shared {
 		f.scope.Settle(d)
 	}
-	c, err := f.session.newConversation(region, f.scope.Fork(), result)
+	scope := f.scope.Fork()
+	f.equip(ctx, scope)
+	c, err := f.session.newConversation(region, scope, result)
 	if err != nil {
 		return nil, err
 	}

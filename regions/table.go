@@ -8,7 +8,7 @@ import (
 // Applies tells in which regions a directive means something.
 type Applies int
 
-// The places for a directive. One that the table has with none is not built yet.
+// The places for a directive.
 const (
 	OnHTTP Applies = 1 << iota
 	OnExchange
@@ -50,7 +50,8 @@ var Directives = []Directive{
 	{Name: "timestamp", Applies: OnPart, Example: "2030-01-01T00:00:00Z", Help: "This part's time."},
 	{Name: "title", Applies: anywhere, Help: "A note for readers.", Repeats: true},
 	{Name: "description", Applies: anywhere, Help: "A note for readers.", Repeats: true},
-	{Name: "tag", Applies: anywhere, Help: "A note for readers.", Repeats: true},
+	{Name: "tag", Applies: anywhere, Help: "Labels for --tag, with commas between.", Repeats: true},
+	{Name: "tags", Applies: anywhere, Help: "The same as @tag.", Repeats: true},
 	{Name: "load", Applies: OnHTTP | OnExchange, Example: "500/s for 1m", Help: "For load tests; run sends the region once.", Repeats: true},
 	{Name: "threshold", Applies: OnHTTP | OnExchange, Example: "reply p99 < 500", Help: "For load tests.", Repeats: true},
 	{Name: "no-redirect", Applies: OnHTTP, Help: "Do not follow redirects.", Flag: true},
@@ -60,12 +61,24 @@ var Directives = []Directive{
 	{Name: "proxy", Applies: OnHTTP, Example: "http://localhost:3128", Help: "Send the request through this proxy."},
 	{Name: "no-proxy", Applies: OnHTTP, Help: "Use no proxy, whatever the environment says.", Flag: true},
 	{Name: "connection-timeout", Applies: OnHTTP, Example: "2s", Help: "The limit on connecting."},
-	{Name: "data"}, {Name: "ref"}, {Name: "forceRef"}, {Name: "import"}, {Name: "disabled"}, {Name: "loop"},
-	{Name: "sleep"}, {Name: "prompt"}, {Name: "no-log"},
+	{Name: "ref", Applies: anywhere, Example: "login", Help: "Run that region first, unless it has run.", Repeats: true},
+	{Name: "forceRef", Applies: anywhere, Example: "login", Help: "Run that region first, each time.", Repeats: true},
+	{Name: "import", Applies: anywhere, Example: "./common.http", Help: "Use that file's variables, and its regions for @ref.", Repeats: true},
+	{Name: "run", Applies: anywhere, Example: "#login (@user=ann)", Help: "Run a region, or all of a file, with these variables.", Repeats: true},
+	{Name: "disabled", Applies: anywhere, Help: "Skip the region, or only if the expression that follows is true."},
+	{Name: "loop", Applies: anywhere, Example: "for item of items", Help: "Repeat the region: for N, for NAME of LIST, or while CONDITION."},
+	{Name: "data", Applies: anywhere, Example: "./rows.csv", Help: "Repeat the region for each row of a CSV or JSON file."},
+	{Name: "poll", Applies: OnHTTP | OnExchange, Example: "10s every 200ms", Help: "Send the request again until its assertions hold, for up to this long."},
+	{Name: "sleep", Applies: anywhere, Example: "500", Help: "Pause. A bare number is milliseconds.", Repeats: true},
+	{Name: "prompt", Applies: anywhere, Example: "otp The code from your phone", Help: "Ask for a variable, unless --var gives it.", Repeats: true},
+	{Name: "note", Applies: onRequests, Help: "Ask before the request is sent."},
+	{Name: "no-log", Applies: onRequests, Help: "Keep the region's bodies and records out of all output.", Flag: true},
 }
 
+// findDirective takes no-redirect and noRedirect alike.
 func findDirective(name string) (Directive, bool) {
-	i := slices.IndexFunc(Directives, func(d Directive) bool { return strings.EqualFold(d.Name, name) })
+	name = strings.ReplaceAll(name, "-", "")
+	i := slices.IndexFunc(Directives, func(d Directive) bool { return strings.EqualFold(strings.ReplaceAll(d.Name, "-", ""), name) })
 	if i < 0 {
 		return Directive{}, false
 	}

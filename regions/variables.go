@@ -8,7 +8,6 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
-	"apigenie/parser"
 )
 
 // maxSuggestions keeps a file that is full of mistakes from comparing every name with every other.
@@ -19,21 +18,24 @@ type needs struct {
 	record    diag.Span // where {{record}} is used, if it is
 	uuid      bool      // a random UUID, whose form is known
 	dynamic   bool
-	responses []string
+	assigned  bool // a script, a loop or a data row may give it another value than it has now
+	responses []*Region
 }
 
 // varies reports whether the value is unknown before the file runs.
 func (n needs) varies() bool { return n.uuid || n.isUnknown() }
 
 // isUnknown reports whether even its form is.
-func (n needs) isUnknown() bool { return !n.record.IsZero() || n.dynamic || len(n.responses) > 0 }
+func (n needs) isUnknown() bool {
+	return !n.record.IsZero() || n.dynamic || n.assigned || len(n.responses) > 0
+}
 
 func (n *needs) add(other needs) {
-	n.uuid = n.uuid || other.uuid
+	n.uuid, n.assigned = n.uuid || other.uuid, n.assigned || other.assigned
 	n.record, n.dynamic = cmp.Or(n.record, other.record), n.dynamic || other.dynamic
-	for _, name := range other.responses {
-		if !slices.Contains(n.responses, name) {
-			n.responses = append(n.responses, name)
+	for _, region := range other.responses {
+		if !slices.Contains(n.responses, region) {
+			n.responses = append(n.responses, region)
 		}
 	}
 }
@@ -51,18 +53,22 @@ type secretUse struct {
 }
 
 // define compiles a region's variables, and notes its name.
-func (c *compilation) define(index int, tree *parser.Region) {
-	if tree.Request != nil && c.named[tree.Name()] == nil {
-		c.named[tree.Name()] = tree
+func (c *compilation) define(u *unit) {
+	for _, name := range slices.Compact([]string{u.region.Name, u.tree.Title.Text()}) {
+		if name != "" && !u.isSetup() {
+			c.named[name] = append(c.named[name], u)
+		}
 	}
-	for _, v := range tree.Variables {
+	for _, v := range u.tree.Variables {
 		template, findings := expr.Compile(expr.Plain, "", v.Value)
 		c.report(findings...)
-		d := &expr.Definition{Name: v.Name.Text(), Template: template, Lazy: v.Lazy, Region: index}
+		d := &expr.Definition{Name: v.Name.Text(), Template: template, Lazy: v.Lazy, Region: u.region.index}
 		c.plan.variables.File[d.Name] = append(c.plan.variables.File[d.Name], d)
 		if literal, ok := template.Literal(); ok {
 			c.Secrets.Learn(d.Name, literal)
 			c.Secrets.LearnText(literal)
+		} else if !d.Lazy {
+			u.definitions = append(u.definitions, d)
 		}
 	}
 }
@@ -93,8 +99,8 @@ func (c *compilation) secret(t *expr.Template, region int) {
 		if text, ok := c.trial.Peek(r, region); ok {
 			c.Secrets.Add(text)
 		}
-		for _, name := range c.needsOfReference(r, region, nil).responses {
-			c.plan.secretsIn[name] = append(c.plan.secretsIn[name], secretUse{r, region})
+		for _, source := range c.needsOfReference(r, region, nil).responses {
+			c.plan.secretsIn[source] = append(c.plan.secretsIn[source], secretUse{r, region})
 		}
 	}
 	c.trial.Enter(c.region.index)
@@ -111,6 +117,10 @@ func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Defin
 			n.dynamic = true
 		}
 	}
+	for _, code := range t.Expressions() {
+		c.compileExpression(code)
+		n.assigned = true
+	}
 	for _, r := range t.References() {
 		n.add(c.needsOfReference(r, region, within))
 	}
@@ -120,25 +130,34 @@ func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Defin
 func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*expr.Definition) needs {
 	variables := c.plan.variables
 	for _, name := range []string{r.Whole, r.Root} {
+		if c.local[name] || c.always[name] {
+			return needs{assigned: true}
+		}
 		if _, ok := variables.Overrides[name]; ok {
 			return needs{}
 		}
 		if d := variables.Lookup(name, region, within); d != nil {
-			return c.needsOfDefinition(d, region, within)
+			n := c.needsOfDefinition(d, region, within)
+			n.assigned = n.assigned || c.mentioned[name]
+			return n
 		}
 	}
-	earlier, later := c.earlier[r.Root], c.named[r.Root]
+	source, others := c.responseFor(r.Root), c.named[r.Root]
 	undefined := diag.Errorf("variable.undefined", "%s is not defined", r.Root).At(r.Span)
 	switch ring := expr.Circular(r.Root, within); {
-	case earlier != nil && !earlier.StandIn:
-		return needs{responses: []string{r.Root}}
+	case source != nil && source == c.supplied[expr.LastName] && r.Root == "response" && len(within) > 0:
+		return needs{responses: []*Region{c.units[region].region}} // a variable below a request takes that one's
+	case source != nil:
+		return needs{responses: []*Region{source}}
 	case r.Root == expr.RecordName:
 		return needs{record: r.Span}
-	case earlier != nil:
+	case c.mentioned[r.Root] || len(others) == 0 && ring == nil && (c.scripted || c.setsGlobals):
+		return needs{assigned: true}
+	case len(others) > 0 && others[0].region.StandIn:
 		undefined.Message, undefined.Hint = r.Root+" is a stand-in, which has no response until the file ends", "read its records with a region of their own"
-	case later != nil:
+	case len(others) > 0:
 		undefined.Message = r.Root + " has no response yet"
-		undefined.WithHint("the region on line %d has to run before this one", later.Request.Line.Line())
+		undefined.WithHint("the region on line %d has to run before this one, as it does with # @ref %s", others[0].region.Line, r.Root)
 	case ring != nil:
 		undefined = ring.At(r.Span)
 	default:
@@ -166,8 +185,8 @@ func (c *compilation) needsOfDefinition(d *expr.Definition, region int, within [
 	}
 	if secret.IsName(d.Name) {
 		for _, r := range d.Template.References() {
-			for _, name := range n.responses {
-				c.plan.secretsIn[name] = append(c.plan.secretsIn[name], secretUse{r, region})
+			for _, source := range n.responses {
+				c.plan.secretsIn[source] = append(c.plan.secretsIn[source], secretUse{r, region})
 			}
 		}
 	}

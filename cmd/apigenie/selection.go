@@ -25,7 +25,7 @@ func (s *selection) register(flags *pflag.FlagSet) {
 }
 
 func (s *selection) picks(region *parser.Region) bool {
-	if region.Request == nil || len(s.names)+len(s.lines) == 0 {
+	if len(s.names)+len(s.lines) == 0 {
 		return true
 	}
 	s.known = append(s.known, region.Name(), region.Title.Text())

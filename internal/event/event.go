@@ -25,6 +25,8 @@ type Region struct {
 	Method  string
 	URL     string
 	StandIn bool
+	// Iteration tells the passes of a loop apart, as in "row 2".
+	Iteration string
 }
 
 // Status is how a region ended.
@@ -46,6 +48,10 @@ type Result struct {
 	Findings diag.List
 	// Assertions is how many ?? lines were run.
 	Assertions int
+	// Attempts is how often the request was sent, if it was polled.
+	Attempts int
+	// Unlogged keeps the region's bodies and records out of every output.
+	Unlogged bool
 
 	// Headers are the request's, with their variables filled in.
 	Headers []Header
@@ -85,4 +91,11 @@ func (r *Result) Fail(findings ...*diag.Finding) {
 func (r *Result) Abort(finding *diag.Finding) {
 	r.Findings.Add(finding)
 	r.Status = Errored
+}
+
+// Skip records why the region was not sent.
+func (r *Result) Skip(reason *diag.Finding) {
+	if r.Findings.Add(reason.WithSeverity(diag.Info)); r.Status == Passed {
+		r.Status = Skipped
+	}
 }

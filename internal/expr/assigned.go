@@ -87,3 +87,8 @@ func (s *Scope) assignedOver(name string, d *Definition) (segment, bool) {
 	v, ok := s.Globals.Load(name)
 	return segment{v, received}, ok
 }
+
+func (s *Scope) isSetForRegion(name string) bool {
+	_, set := s.assigned[assignmentKey{name, ForRegion}]
+	return set
+}

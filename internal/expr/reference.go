@@ -7,8 +7,13 @@ import (
 	"apigenie/internal/diag"
 )
 
-// RecordName is what templates call the record that is being answered.
-const RecordName = "record"
+// The names that a run supplies.
+const (
+	RecordName = "record" // the record that is being answered
+	IndexName  = "$index" // a loop's pass or a data row, from 0
+	// LastName is where a scope keeps the latest response, which templates call response.
+	LastName = ""
+)
 
 // Reference is a name and a path into its value, such as login.id.
 type Reference struct {
@@ -25,21 +30,24 @@ type Reference struct {
 
 func compileTerm(span diag.Span) (term, *diag.Finding) {
 	text := span.Text()
-	if text == "" {
+	switch {
+	case text == "":
 		return nil, diag.Errorf("syntax.template", "there is nothing between {{ and }}").WithHint(`write \{\{ for literal braces`)
-	}
-	if text[0] == '$' {
+	case text == IndexName:
+		return &Reference{Span: span, Whole: text, Root: text}, nil
+	case strings.HasPrefix(text, IndexName) || strings.HasPrefix(text, "$global"):
+		return expression{span}, nil
+	case text[0] == '$':
 		return compileDynamic(text)
 	}
 	root, rest := cutName(text)
-	path, err := ParsePath(strings.Replace(rest, ".response.body.$", ".response.body", 1))
-	if err != nil || !isName(root) {
-		return nil, diag.Unsupported("a script expression").
-			WithHint(`{{ }} takes a variable, a path such as login.id, or a $function; write \{\{ for literal braces`)
+	path, err := ParsePath(strings.Replace(rest, ".body.$", ".body", 1))
+	if err != nil || !isName(root) || root == "this" || hasOperator(rest) {
+		return expression{span}, nil
 	}
 	r := &Reference{Span: span, Whole: text, Root: root, path: path}
 	r.member, rest = cutName(strings.TrimPrefix(rest, "."))
-	if r.member == "response" {
+	if r.member == "response" || r.member == "request" {
 		var part string
 		part, rest = cutName(strings.TrimPrefix(rest, "."))
 		r.member += "." + part
@@ -51,6 +59,28 @@ func compileTerm(span diag.Span) (term, *diag.Finding) {
 		r.member = ""
 	}
 	return r, nil
+}
+
+// hasOperator reports whether a path goes on as JavaScript. Between brackets it may hold a filter.
+func hasOperator(path string) bool {
+	depth := 0
+	return strings.ContainsFunc(path, func(r rune) bool {
+		if r == '[' {
+			depth++
+		} else if r == ']' {
+			depth--
+		}
+		return depth == 0 && strings.ContainsRune("+?|&%( ", r)
+	})
+}
+
+// ResponseOf returns the name whose whole response a name stands for, as httpyac's loginResponse does for login.
+func ResponseOf(name string) (string, bool) {
+	if name == "response" {
+		return LastName, true
+	}
+	base, ok := strings.CutSuffix(name, "Response")
+	return base, ok && base != LastName
 }
 
 func cutName(text string) (name, rest string) {
@@ -83,9 +113,15 @@ func (r *Reference) eval(s *Scope) ([]segment, error) {
 		return r.take(r.path, whole.value, whole.origin)
 	}
 	response, ok := s.responses[r.Root]
+	if base, isWhole := ResponseOf(r.Root); !ok && isWhole && s.Response(base) != nil {
+		if member, ok := s.responses[base].Member("response."+r.member, &r.inner); ok {
+			return r.take(r.inner, member, received)
+		}
+		return r.take(r.path, s.responses[base].Object(), received)
+	}
 	if !ok {
 		return nil, diag.Errorf("variable.undefined", "%s has no value", r.Root).
-			WithHint("if it names a region, that region did not run or got no response")
+			WithHint("if a region or a script is to supply it, that has not run, or got no response")
 	}
 	// A body's own field wins over a name that we add beside the body.
 	if _, inBody := r.path.Select(response.Body); !inBody || r.path.Many() {

@@ -31,25 +31,54 @@ type Request struct {
 
 // Member returns what stands beside the body under a name. Inner is the path that will be applied to it.
 func (r *Response) Member(name string, inner *Path) (any, bool) {
+	isHTTP := r.Headers != nil
 	switch name {
-	case "response.body":
+	case "response.body", "response.parsedBody":
 		return r.Body, true
 	case "records", "response.records":
-		return codec.Objects(r.Records), r.Headers == nil
-	case "sent":
-		return codec.Objects(r.Sent), r.Headers == nil
+		return codec.Objects(r.Records), !isHTTP
+	case "sent", "response.sent":
+		return codec.Objects(r.Sent), !isHTTP
 	case "response.status", "response.statusCode":
-		return value.Int(r.Status), r.Headers != nil
+		return value.Int(r.Status), isHTTP
 	case "response.headers":
-		headers := &value.Object{}
-		for _, key := range slices.Sorted(maps.Keys(r.Headers)) {
-			spelling := strings.ToLower(key)
-			if asked := inner.LastKey(); strings.EqualFold(asked, key) {
-				spelling = asked
-			}
-			headers.Set(spelling, strings.Join(r.Headers[key], ", "))
-		}
-		return headers, r.Headers != nil
+		return headerObject(r.Headers, inner.LastKey()), isHTTP
 	}
-	return nil, false
+	if r.Request == nil {
+		return nil, false
+	}
+	switch name {
+	case "request.body":
+		body, _, _ := codec.Detect.Decode(r.Request.Body)
+		return body, true
+	case "request.headers":
+		return headerObject(r.Request.Headers, inner.LastKey()), true
+	case "request.url":
+		return r.Request.URL, true
+	}
+	return r.Request.Method, name == "request.method"
+}
+
+// Object is the whole response, in httpyac's names.
+func (r *Response) Object() *value.Object {
+	object := &value.Object{}
+	for _, name := range []string{"statusCode", "headers", "body", "parsedBody", "records", "sent"} {
+		if member, ok := r.Member("response."+name, &Path{}); ok {
+			object.Set(name, member)
+		}
+	}
+	return object
+}
+
+// headerObject has its names in lower case, but for the one that is asked for in another.
+func headerObject(all http.Header, asked string) *value.Object {
+	headers := &value.Object{}
+	for _, key := range slices.Sorted(maps.Keys(all)) {
+		spelling := strings.ToLower(key)
+		if strings.EqualFold(asked, key) {
+			spelling = asked
+		}
+		headers.Set(spelling, strings.Join(all[key], ", "))
+	}
+	return headers
 }

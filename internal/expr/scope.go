@@ -126,7 +126,7 @@ func (s *Scope) Secrets() *secret.Set { return s.secrets }
 func (s *Scope) Settle(d *Definition) { _, _ = s.evaluate(d) }
 
 // Pin is for when a definition's own region runs. If it can have a value then, it keeps it, whatever becomes of the
-// names that it uses. Otherwise it follows them.
+// names that it uses, unless a data row or the like gives one of them another value. Otherwise it follows them.
 func (s *Scope) Pin(d *Definition) {
 	if known, ok := s.values[d]; ok {
 		known.pinned = false
@@ -189,9 +189,7 @@ func (s *Scope) version(names []string) (sum int) {
 
 func (s *Scope) evaluate(d *Definition) ([]segment, error) {
 	known, had := s.values[d]
-	if had && known.pinned {
-		return known.segments, nil
-	} else if had && known.version == s.version(known.used) {
+	if had && (known.version == s.version(known.used) || known.pinned && !slices.ContainsFunc(known.used, s.isSetForRegion)) {
 		s.use(known.used...)
 		return known.segments, nil
 	}

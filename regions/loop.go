@@ -1,0 +1,185 @@
+package regions
+
+import (
+	"context"
+	"fmt"
+	"strconv"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+	"apigenie/internal/rows"
+	"apigenie/internal/value"
+)
+
+// maxPasses bounds a loop, since each pass has a result that is kept for the reports.
+const maxPasses = 100_000
+
+// loop is @loop or @data.
+type loop struct {
+	at   diag.Span
+	noun string
+	// begin returns what gives the variables of each pass in turn.
+	begin func(*expr.Scope) (passes, error)
+}
+
+type passes func(index int) (variables *value.Object, more bool, err error)
+
+func fixedPasses(count int, variables func(index int) *value.Object) (passes, error) {
+	if count > maxPasses {
+		return nil, diag.Errorf("limit.exceeded", "%d passes are more than the limit of %d", count, maxPasses)
+	}
+	return func(index int) (*value.Object, bool, error) {
+		if index >= count {
+			return nil, false, nil
+		}
+		return variables(index), true, nil
+	}, nil
+}
+
+func (c *compilation) compileLoop(written directives) *loop {
+	text, data := written.value("loop"), written.value("data")
+	if text.IsZero() && data.IsZero() {
+		return nil
+	}
+	c.local[expr.IndexName] = true
+	if !data.IsZero() {
+		if !text.IsZero() {
+			c.report(diag.Errorf("directive.repeated", "@loop and @data both say how often the region runs").At(written.span("loop")).WithHint("keep one of them"))
+		}
+		return c.compileData(data, len(written["load"]) > 0)
+	}
+	l := &loop{at: c.aboveRequest(text), noun: "pass"}
+	condition, isWhile := cutKeyword(text, "while")
+	rest, isFor := cutKeyword(text, "for")
+	name, afterName := rest.Word()
+	switch list, isOf := cutKeyword(afterName, "of"); {
+	case isWhile && condition.Text() != "":
+		c.supplyResponse(c.region)
+		l.begin = whileLoop(c.operand(condition))
+	case isFor && isOf && list.Text() != "":
+		l.begin = listLoop(name.Text(), c.operand(list))
+		c.local[name.Text()] = true
+	case isFor && !isOf && rest.Text() != "":
+		l.begin = countLoop(c.operand(rest))
+	default:
+		c.report(diag.Errorf("directive.value.invalid", "this is not a loop").At(text).WithHint("write for 3, for item of items, or while page.more"))
+	}
+	return l
+}
+
+func whileLoop(condition *expr.Template) func(*expr.Scope) (passes, error) {
+	return func(scope *expr.Scope) (passes, error) {
+		return func(index int) (*value.Object, bool, error) {
+			v, err := condition.Value(scope)
+			if err == nil && expr.IsTrue(v) && index == maxPasses {
+				err = diag.Errorf("limit.exceeded", "the condition still holds after %d passes", maxPasses)
+			}
+			return nil, expr.IsTrue(v), err
+		}, nil
+	}
+}
+
+func listLoop(name string, list *expr.Template) func(*expr.Scope) (passes, error) {
+	return func(scope *expr.Scope) (passes, error) {
+		v, err := list.Value(scope)
+		items, isList := v.([]any)
+		if err != nil {
+			return nil, err
+		} else if !isList {
+			return nil, diag.Errorf("directive.value.invalid", "a loop needs an array, and %s is of type %s", list.Span.Text(), value.Kind(v))
+		}
+		return fixedPasses(len(items), func(index int) *value.Object { return value.NewObject(name, items[index]) })
+	}
+}
+
+func countLoop(number *expr.Template) func(*expr.Scope) (passes, error) {
+	return func(scope *expr.Scope) (passes, error) {
+		v, err := number.Value(scope)
+		if err != nil {
+			return nil, err
+		}
+		count, err := strconv.ParseUint(value.Text(v), 10, 62)
+		if err != nil {
+			return nil, diag.Errorf("directive.value.invalid", "a loop needs a number of passes, not %s", value.JSON(v))
+		}
+		return fixedPasses(int(count), func(int) *value.Object { return nil })
+	}
+}
+
+// compileData reads the rows. A load test's region takes only the first when it is run.
+func (c *compilation) compileData(path diag.Span, isLoad bool) *loop {
+	l := &loop{at: c.aboveRequest(path), noun: "row"}
+	written, err := c.template(path, false).Text(c.trial)
+	var table *rows.Table
+	if err == nil {
+		table, err = rows.Read(c.Read, c.path(written))
+	}
+	if err != nil {
+		if c.scripted = true; !c.hasErrorIn(path) { // any name may be one of its columns
+			c.report(diag.From(err, "file.unreadable").At(path))
+		}
+		return l
+	}
+	for _, column := range table.Columns {
+		c.local[column] = true
+	}
+	count := len(table.Rows)
+	if isLoad {
+		count = 1
+	}
+	l.begin = func(*expr.Scope) (passes, error) {
+		return fixedPasses(count, func(index int) *value.Object { return table.Rows[index] })
+	}
+	return l
+}
+
+// runLoop runs and reports each pass, and returns the worst of them. Result holds what the steps above the loop found.
+func (f *fileRun) runLoop(ctx context.Context, region *Region, result *event.Result) event.Status {
+	worst, list := event.Skipped, []any{}
+	next, err := region.loop.begin(f.scope)
+	index := 0
+	for ; err == nil && !f.isOver(ctx); index++ {
+		var variables *value.Object
+		var more bool
+		f.scope.Set(expr.IndexName, value.Int(index), expr.ForRegion)
+		if variables, more, err = next(index); err != nil || !more {
+			break
+		}
+		for name, v := range variables.All() {
+			f.scope.Set(name, v, expr.ForRegion)
+		}
+		result.Iteration = fmt.Sprintf("%s %d", region.loop.noun, index+1)
+		response := f.runPass(ctx, region, result, index == 0)
+		for name := range variables.All() {
+			f.scope.Unset(name, expr.ForRegion)
+		}
+		for _, name := range region.responseNames() {
+			f.scope.SetResponse(name+strconv.Itoa(index), response)
+		}
+		if response != nil && region.Name != "" {
+			list = append(list, response.Object())
+		}
+		if result.Status != event.Skipped && (worst == event.Skipped || worst == event.Passed) {
+			worst = result.Status
+		}
+		// With a condition that such a pass leaves as it was, a loop would never end.
+		if result.Status == event.Errored && variables == nil {
+			return worst
+		}
+		result = region.newResult()
+	}
+	for _, name := range region.responseNames() {
+		f.scope.SetResponse(name+"List", &expr.Response{Body: list})
+	}
+	switch {
+	case err != nil:
+		abort(ctx, result, diag.From(err, "directive.value.invalid").At(region.loop.at), region)
+	case index == 0:
+		result.Skip(diag.Errorf("loop.empty", "its loop has no passes").At(region.loop.at))
+	default:
+		return worst
+	}
+	f.conclude(region, result, f.begin(region))
+	return result.Status
+}
