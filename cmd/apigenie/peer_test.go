@@ -12,6 +12,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/rogpeppe/go-internal/testscript"
@@ -280,8 +281,8 @@ func startCluster(ts *testscript.TestScript, _ bool, args []string) {
 // halt stops the script's own cluster.
 func haltCluster(ts *testscript.TestScript, _ bool, _ []string) { peerOf(ts).cluster.Close() }
 
-// serveHTTP starts a web service. POST /emit/TOPIC puts its body on the topic before it answers, and /echo answers
-// with what it was sent.
+// serveHTTP starts a web service. POST /emit/TOPIC puts its body on the topic before it answers, /echo answers
+// with what it was sent, and /count/NAME with how often it has been asked.
 func (p *peer) serveHTTP() string {
 	mux := http.NewServeMux()
 	mux.HandleFunc("POST /emit/{topic}", func(w http.ResponseWriter, r *http.Request) {
@@ -299,6 +300,12 @@ func (p *peer) serveHTTP() string {
 		}
 		w.Header().Set("Got-Query", r.URL.RawQuery)
 		_, _ = io.Copy(w, r.Body)
+	})
+	var counts sync.Map
+	mux.HandleFunc("/count/{name}", func(w http.ResponseWriter, r *http.Request) {
+		counter, _ := counts.LoadOrStore(r.PathValue("name"), new(atomic.Int64))
+		count := counter.(*atomic.Int64).Add(1)
+		fmt.Fprintf(w, `{"count": %d, "few": %t}`, count, count < 3)
 	})
 	mux.HandleFunc("/hang", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	server := httptest.NewServer(mux)
