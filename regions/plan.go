@@ -281,6 +281,11 @@ func (p *Plan) WrittenPartitions() map[string]int {
 	return needed
 }
 
+// HasDisabled reports whether a request that would have run in its turn is turned off for good.
+func (p *Plan) HasDisabled() bool {
+	return slices.ContainsFunc(p.steps, func(r *Region) bool { return r.Method != "" && !r.disabled.IsZero() })
+}
+
 // CheckMock reports what keeps a plan from serving as a mock, which has only stand-ins.
 func (p *Plan) CheckMock() diag.List {
 	var findings diag.List

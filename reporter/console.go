@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -52,7 +53,7 @@ func (c *Console) newPage() *page {
 
 func (c *Console) print(p *page) {
 	if p.Len() > 0 {
-		_, _ = io.WriteString(c.Out, p.String())
+		_, _ = io.WriteString(c.Out, p.inert())
 	}
 }
 
@@ -79,6 +80,9 @@ func (c *Console) Note(format string, args ...any) {
 	c.print(p)
 }
 
+// Ask prints the start of a line that the user completes.
+func (c *Console) Ask(question string) { c.print(c.newPage().put(bold, c.Secrets.Mask(question)+": ")) }
+
 func (c *Console) heading(p *page, file string) {
 	if file != c.file {
 		if c.file != "" {
@@ -89,15 +93,20 @@ func (c *Console) heading(p *page, file string) {
 	}
 }
 
-// waiting redraws one line on a terminal, and adds one now and then to a log.
-func (c *Console) waiting(region event.Region, elapsed time.Duration, status string) {
+// waiting redraws one line on a terminal, and adds one now and then to a log. Among files that run at the same time, the
+// line names its file and has no heading.
+func (c *Console) waiting(region event.Region, elapsed time.Duration, status string, amongOthers bool) {
 	const logEvery = 5 * time.Second
 	if c.Detail == Quiet || c.Width == 0 && (elapsed < logEvery/2 || time.Since(c.lastLife) < logEvery) {
 		return
 	}
 	p := c.newPage()
-	c.heading(p, region.File)
-	title := Region{Name: region.Name, Method: region.Method, URL: region.URL}.Title()
+	title := Region{Name: region.Name, Method: region.Method, URL: region.URL, Line: region.Line, Iteration: region.Iteration}.Title()
+	if amongOthers {
+		title = region.File + ": " + title
+	} else {
+		c.heading(p, region.File)
+	}
 	line := printable(fmt.Sprintf("  … %s  %.0f s: %s", c.Secrets.Mask(title), elapsed.Seconds(), c.Secrets.Mask(status)))
 	if c.lastLife, c.waitShown = time.Now(), c.Width > 0; c.waitShown {
 		runes := []rune(line)
@@ -115,7 +124,7 @@ var marks = map[event.Status]struct {
 
 func (c *Console) result(result *event.Result) {
 	troubled := result.Status == event.Failed || result.Status == event.Errored
-	if c.Detail == Quiet && !troubled {
+	if c.Detail == Quiet && !troubled && !slices.ContainsFunc(result.Findings, func(f *diag.Finding) bool { return f.Code == "ref.failed" }) {
 		return
 	}
 	shown := 3
@@ -129,10 +138,15 @@ func (c *Console) result(result *event.Result) {
 	region, p := c.region(result, shown), c.newPage()
 	c.heading(p, region.File)
 	mark := marks[region.Status]
-	p.put(mark.tone, "  "+mark.sign+" ").put(plain, clip(region.Title(), shortLine)).put(dim, "  "+outline(result)).end()
+	p.put(mark.tone, "  "+mark.sign+" ").put(plain, clip(region.Title(), shortLine)).put(dim, "  "+outline(result))
+	if reason := region.skipReason(); reason != nil {
+		p.put(dim, ": "+clip(reason.headline, wideLine))
+		region.Findings = region.Findings[:len(region.Findings)-1]
+	}
+	p.end()
 
 	const indent = "      "
-	if c.Detail == Verbose && region.Status != event.Skipped {
+	if c.Detail == Verbose && region.Status != event.Skipped && region.Method != "" {
 		c.request(p, result, indent)
 	}
 	if region.StandIn {
@@ -143,19 +157,27 @@ func (c *Console) result(result *event.Result) {
 		c.records(p, indent+"← ", region.Records, len(result.Records))
 	}
 	if region.Response != nil {
-		c.response(p, region.Response, indent)
+		c.response(p, region.Response, region.Unlogged, indent)
 	}
-	for i, f := range region.Findings {
-		if i == shownFindings && c.Detail != Verbose {
-			p.put(dim, fmt.Sprintf("%s%d more findings; -v shows them", indent, len(region.Findings)-i)).end()
-			break
-		}
-		p.finding(f, indent, c.limit())
-	}
-	if troubled {
+	if c.regionFindings(p, region.Findings, indent); troubled {
 		p.end()
 	}
 	c.print(p)
+}
+
+// regionFindings counts logs apart, so that they cannot crowd out a failure.
+func (c *Console) regionFindings(p *page, findings []Finding, indent string) {
+	counts := map[bool]int{}
+	for _, f := range findings {
+		if counts[f.isLog()]++; counts[f.isLog()] <= shownFindings || c.Detail == Verbose {
+			p.finding(f, indent, c.limit())
+		}
+	}
+	for _, isLog := range []bool{true, false} {
+		if more := counts[isLog] - shownFindings; more > 0 && c.Detail != Verbose {
+			p.put(dim, fmt.Sprintf("%s%d more %s; -v shows them", indent, more, map[bool]string{true: "logs", false: "findings"}[isLog])).end()
+		}
+	}
 }
 
 // outline says in a few words what a region did.
@@ -168,11 +190,14 @@ func outline(result *event.Result) string {
 		facts = append(facts, strings.TrimSpace(fmt.Sprintf("%d %s", result.Response.Status, http.StatusText(result.Response.Status))))
 	case result.StandIn:
 		return fmt.Sprintf("stand-in, read %d, sent %d", len(result.Records)+result.Unlisted.Read, len(result.Sent)+result.Unlisted.Sent)
-	case len(result.Sent)+len(result.Records) > 0 || result.Status == event.Passed:
+	case len(result.Sent)+len(result.Records) > 0 || result.Status == event.Passed && result.Method != "":
 		facts = append(facts, fmt.Sprintf("sent %d, got %d", len(result.Sent), len(result.Records)))
 	}
 	if result.Assertions > 0 {
 		facts = append(facts, diag.Count(result.Assertions, "assertion"))
+	}
+	if result.Attempts > 0 {
+		facts = append(facts, diag.Count(result.Attempts, "attempt"))
 	}
 	return strings.Join(append(facts, formatDuration(result.Duration)), ", ")
 }
@@ -182,7 +207,7 @@ func (c *Console) request(p *page, result *event.Result, indent string) {
 	for _, h := range result.Headers {
 		p.put(dim, indent+c.header(h)).end()
 	}
-	if len(result.Body) > 0 {
+	if len(result.Body) > 0 && !result.Unlogged {
 		c.text(p, indent+"→ ", c.Secrets.Mask(value.Text(value.OfBytes(result.Body))))
 	}
 }
@@ -215,8 +240,11 @@ func (c *Console) records(p *page, lead string, records []*value.Object, total i
 	}
 }
 
-func (c *Console) response(p *page, response *Response, indent string) {
+func (c *Console) response(p *page, response *Response, unlogged bool, indent string) {
 	body := value.Text(response.Body)
+	if unlogged {
+		body = ""
+	}
 	if c.Detail != Verbose {
 		c.text(p, indent+"← ", clip(strings.ReplaceAll(strings.TrimSpace(body), "\n", " "), 2*shortLine))
 		return

@@ -11,6 +11,7 @@ import (
 	"strings"
 	"time"
 
+	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/value"
 )
@@ -35,7 +36,8 @@ func (m *markup) put(format tags, values ...any) {
 		for j, line := range lines {
 			lines[j] = printable(strings.TrimSuffix(line, "\r"))
 		}
-		values[i] = html.EscapeString(strings.Join(lines, "\n"))
+		// A line that starts with :: would be a workflow command, if the page went to a log of GitHub Actions.
+		values[i] = strings.ReplaceAll(html.EscapeString(strings.Join(lines, "\n")), "::", "&#58;:")
 	}
 	fmt.Fprintf(m, string(format)+"\n", values...)
 }
@@ -85,8 +87,13 @@ func (m *markup) region(r Region) {
 	if r.Status == event.Failed || r.Status == event.Errored {
 		open = " open"
 	}
-	if r.StandIn {
+	switch reason := r.skipReason(); {
+	case reason != nil:
+		took = reason.headline
+	case r.StandIn:
 		took = "stand-in"
+	case r.Attempts > 0:
+		took = diag.Count(r.Attempts, "attempt") + ", " + took
 	}
 	m.put(`<details%s><summary><span class="tag %s">%[2]s</span> %s <span class="dim">%s</span></summary><div>`, open, r.Status, r.Title(), took)
 	if r.Method != "" {
@@ -101,12 +108,20 @@ func (m *markup) region(r Region) {
 		m.put(`<h3>Response %s</h3><dl>`, r.Response.Status)
 		m.headers(r.Response.Headers)
 		m.put(`</dl>`)
+	}
+	if r.Unlogged {
+		m.put(`<p class="dim">@no-log leaves out its bodies and records</p>`)
+	} else if r.Response != nil {
 		m.putIf(`<pre>%s</pre>`, pretty(r.Response.Body))
 	}
 	m.put(`</div></details>`)
 }
 
 func (m *markup) finding(f Finding) {
+	if f.isLog() {
+		m.put(`<pre><span class="dim">log </span>%s</pre>`, f.headline)
+		return
+	}
 	m.put(`<div class="finding %s"><span class="tag">%[1]s %s</span><p>%s</p>`, f.Severity, f.Code, f.headline)
 	if f.Line > 0 {
 		m.put(`<pre><span class="dim">%s | </span>%s</pre>`, f.Line, f.Source)

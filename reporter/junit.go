@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strconv"
 
+	"apigenie/internal/diag"
 	"apigenie/internal/event"
 )
 
@@ -39,7 +40,12 @@ type junitCase struct {
 	Time    string        `xml:"time,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
-	Skipped *struct{}     `xml:"skipped"`
+	Skipped *junitSkip    `xml:"skipped"`
+	Output  string        `xml:"system-out,omitempty"`
+}
+
+type junitSkip struct {
+	Message string `xml:"message,attr,omitempty"`
 }
 
 type junitProblem struct {
@@ -61,13 +67,16 @@ func writeJUnit(w io.Writer, report *Report) error {
 		suite := junitSuite{Name: printable(rest[0].File), Timestamp: report.began.UTC().Format("2006-01-02T15:04:05")}
 		var summary Summary
 		var ms float64
-		titles := map[string]bool{}
+		titles := map[string]int{}
 		for file := rest[0].File; len(rest) > 0 && rest[0].File == file; rest = rest[1:] {
 			c := newCase(rest[0])
-			if titles[c.Name] { // CI servers take cases of one name for one test
+			if titles[c.Name]++; titles[c.Name] > 1 { // CI servers take cases of one name for one test
 				c.Name += " (line " + strconv.Itoa(c.Line) + ")"
+				if titles[c.Name]++; titles[c.Name] > 1 {
+					c.Name += " #" + strconv.Itoa(titles[c.Name])
+				}
 			}
-			suite.Cases, ms, titles[c.Name] = append(suite.Cases, c), ms+rest[0].DurationMs, true
+			suite.Cases, ms = append(suite.Cases, c), ms+rest[0].DurationMs
 			summary.count(rest[0].Status)
 		}
 		suite.junitCounts = countsOf(summary, ms)
@@ -83,10 +92,18 @@ func writeJUnit(w io.Writer, report *Report) error {
 func newCase(region Region) junitCase {
 	file := printable(region.File)
 	c := junitCase{Name: printable(region.Title()), Class: file, File: file, Line: region.Line, Time: seconds(region.DurationMs)}
-	problem, text := &junitProblem{}, &page{}
-	for _, f := range region.Findings {
-		text.finding(f, "", wideLine)
+	problem, text, output := &junitProblem{}, &page{}, &page{}
+	if region.Attempts > 0 {
+		output.put(plain, diag.Count(region.Attempts, "attempt")).end()
 	}
+	for _, f := range region.Findings {
+		if f.isLog() {
+			output.finding(f, "", wideLine)
+		} else {
+			text.finding(f, "", wideLine)
+		}
+	}
+	c.Output = output.String()
 	if i := slices.IndexFunc(region.Findings, func(f Finding) bool { return f.Severity == "error" }); i >= 0 {
 		problem = &junitProblem{Message: printable(region.Findings[i].Message), Type: region.Findings[i].Code, Text: text.String()}
 	}
@@ -96,7 +113,10 @@ func newCase(region Region) junitCase {
 	case event.Errored:
 		c.Error = problem
 	case event.Skipped:
-		c.Skipped = &struct{}{}
+		c.Skipped = &junitSkip{}
+		if reason := region.skipReason(); reason != nil {
+			c.Skipped.Message = printable(reason.Message)
+		}
 	case event.Passed:
 	}
 	return c

@@ -46,7 +46,11 @@ func (r Redactor) learn(result *event.Result) {
 
 // region copies a result, with up to limit of its records each way.
 func (r Redactor) region(result *event.Result, limit int) Region {
+	if result.Unlogged {
+		result = withoutContent(result)
+	}
 	region := Region{
+		Iteration: result.Iteration, Attempts: result.Attempts, Unlogged: result.Unlogged,
 		File: result.File, Line: result.Line, Name: r.Secrets.Mask(result.Name), Method: result.Method, URL: r.Secrets.Mask(result.URL),
 		Unlisted: result.Unlisted.Read + result.Unlisted.Sent, StandIn: result.StandIn, Status: result.Status, DurationMs: float64(result.Duration.Microseconds()) / 1000,
 		Sent: r.records(result, result.Sent, limit), Records: r.records(result, result.Records, limit), Findings: r.Findings(result.Findings),
@@ -58,6 +62,31 @@ func (r Redactor) region(result *event.Result, limit int) Region {
 		}
 	}
 	return region
+}
+
+// withoutContent copies a result without its bodies and records, or what its findings quote of them.
+func withoutContent(result *event.Result) *event.Result {
+	bare := *result
+	bare.Body, bare.Sent, bare.Records, bare.Findings = nil, nil, nil, nil
+	if response := result.Response; response != nil {
+		bare.Response = &event.Response{Status: response.Status, Headers: response.Headers}
+	}
+	for _, original := range result.Findings {
+		f := *original
+		if strings.HasPrefix(f.Code, "message.") {
+			f.Message = "a record does not fit the contract"
+		} else if strings.HasPrefix(f.Code, "script.") && f.Severity == diag.Error {
+			f.Message = "a script failed"
+		}
+		if f.Literal.IsZero() || strings.Contains(f.Literal.Text(), "{{") { // it may have been filled in from a body
+			f.Expected = ""
+		}
+		if f.Actual != "" || len(f.Details) > 0 || f.Message != original.Message {
+			f.Actual, f.Details, f.Hint = "", nil, "@no-log hides the values"
+		}
+		bare.Findings.Add(&f)
+	}
+	return &bare
 }
 
 func (r Redactor) records(result *event.Result, records []*codec.Record, limit int) []*value.Object {

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"strings"
 	"time"
 
 	"apigenie/internal/codec"
@@ -52,11 +53,14 @@ type Region struct {
 	File       string          `json:"file"`
 	Line       int             `json:"line"`
 	Name       string          `json:"name"`
+	Iteration  string          `json:"iteration,omitempty"`
 	Method     string          `json:"method"`
 	URL        string          `json:"url"`
 	StandIn    bool            `json:"standIn,omitempty"`
 	Status     event.Status    `json:"status"`
 	DurationMs float64         `json:"durationMs"`
+	Attempts   int             `json:"attempts,omitempty"`
+	Unlogged   bool            `json:"unlogged,omitempty"` // its bodies and records are left out
 	Sent       []*value.Object `json:"sent"`
 	Records    []*value.Object `json:"records"`
 	Unlisted   int             `json:"unlisted,omitempty"` // records of a stand-in beyond those above
@@ -64,8 +68,22 @@ type Region struct {
 	Findings   []Finding       `json:"findings"`
 }
 
-// Title is the region's name, or else its request line.
-func (r Region) Title() string { return cmp.Or(r.Name, r.Method+" "+r.URL) }
+// Title is the region's name, or else its request line, and which pass of its loop this is.
+func (r Region) Title() string {
+	title := cmp.Or(r.Name, strings.TrimSpace(r.Method+" "+r.URL), fmt.Sprintf("line %d", r.Line))
+	if r.Iteration != "" {
+		return title + " (" + r.Iteration + ")"
+	}
+	return title
+}
+
+// skipReason is the finding that says why a region was skipped, or nil. It is the last that the region got.
+func (r Region) skipReason() *Finding {
+	if r.Status != event.Skipped || len(r.Findings) == 0 {
+		return nil
+	}
+	return &r.Findings[len(r.Findings)-1]
+}
 
 // recordView is the fields of a record's object that a person is shown.
 type recordView struct {
@@ -113,6 +131,9 @@ type Finding struct {
 	headline string
 }
 
+// isLog reports whether the finding is what a script printed.
+func (f Finding) isLog() bool { return f.Code == "script.log" }
+
 // Place is a line of a file.
 type Place struct {
 	File   string `json:"file,omitempty"`
@@ -126,9 +147,12 @@ type Place struct {
 
 // WriteJSON writes v as the reports do.
 func WriteJSON(w io.Writer, v any) error {
-	encoder := json.NewEncoder(w)
-	encoder.SetIndent("", "  ")
-	return encoder.Encode(v)
+	text, err := json.MarshalIndent(v, "", "  ")
+	if err == nil {
+		// The same value, in a spelling that a CI server's log does not take for a command.
+		_, err = strings.NewReplacer("##[", `##\u005b`, "##vso[", `##vso\u005b`).WriteString(w, string(text)+"\n")
+	}
+	return err
 }
 
 func writeJSON(w io.Writer, report *Report) error { return WriteJSON(w, report) }

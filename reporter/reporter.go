@@ -26,6 +26,9 @@ type Output struct {
 
 // Reporter is the event.Sink of a run.
 type Reporter struct {
+	// Annotations, if set, are written along with the reports.
+	Annotations *Annotations
+
 	redactor Redactor
 	console  *Console
 	outputs  []Output
@@ -33,6 +36,7 @@ type Reporter struct {
 
 	mu       sync.Mutex
 	summary  Summary
+	ran      bool
 	coverage *event.Coverage
 	// results are kept unmasked until the end, so that a secret that is learned late is masked everywhere.
 	results []*event.Result
@@ -52,7 +56,7 @@ func New(secrets *secret.Set, console *Console, outputs []Output, files []string
 func (r *Reporter) Waiting(region event.Region, elapsed time.Duration, status string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.console.waiting(region, elapsed, status)
+	r.console.waiting(region, elapsed, status, false)
 }
 
 // Finished implements event.Sink.
@@ -62,6 +66,47 @@ func (r *Reporter) Finished(result *event.Result) {
 	defer r.mu.Unlock()
 	r.add(result)
 	r.console.result(result)
+}
+
+// Batch is the sink of one file among several that run at the same time. It keeps the file's output together.
+type Batch struct {
+	reporter *Reporter
+	results  []*event.Result
+}
+
+// NewBatch starts a file's output, which Flush prints.
+func (r *Reporter) NewBatch() *Batch { return &Batch{reporter: r} }
+
+// Waiting implements event.Sink.
+func (b *Batch) Waiting(region event.Region, elapsed time.Duration, status string) {
+	b.reporter.mu.Lock()
+	defer b.reporter.mu.Unlock()
+	b.reporter.console.waiting(region, elapsed, status, true)
+}
+
+// Finished implements event.Sink.
+func (b *Batch) Finished(result *event.Result) {
+	b.reporter.redactor.learn(result)
+	b.reporter.mu.Lock()
+	defer b.reporter.mu.Unlock()
+	b.results = append(b.results, result)
+}
+
+// Flush hands over the results, once the file has ended.
+func (b *Batch) Flush() {
+	b.reporter.mu.Lock()
+	defer b.reporter.mu.Unlock()
+	for _, result := range b.results {
+		b.reporter.add(result)
+		b.reporter.console.result(result)
+	}
+}
+
+// Pause clears the sign of life, and prints nothing until resume is called, so that the terminal is free for a question.
+func (r *Reporter) Pause() (resume func()) {
+	r.mu.Lock()
+	r.console.print(r.console.newPage())
+	return r.mu.Unlock
 }
 
 // Note prints findings that belong to no region, and a line if it is not empty, between the results.
@@ -86,9 +131,17 @@ func (r *Reporter) Refused(findings diag.List) {
 }
 
 func (r *Reporter) add(result *event.Result) {
-	if r.summary.count(result.Status); len(r.outputs) > 0 {
+	r.ran = r.ran || result.Status != event.Skipped && (result.Method != "" && !result.StandIn || result.Assertions > 0)
+	if r.summary.count(result.Status); len(r.outputs) > 0 || r.Annotations != nil && result.Findings.HasErrors() {
 		r.results = append(r.results, result)
 	}
+}
+
+// Ran reports whether any region has sent a request or checked something.
+func (r *Reporter) Ran() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.ran
 }
 
 // Summary counts the regions so far.
@@ -111,11 +164,14 @@ func (r *Reporter) Close() error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	slices.SortStableFunc(r.results, func(a, b *event.Result) int {
-		return cmp.Or(cmp.Compare(r.files[a.File], r.files[b.File]), cmp.Compare(a.Line, b.Line))
+		return cmp.Or(cmp.Compare(r.files[a.File], r.files[b.File]), cmp.Compare(a.File, b.File), cmp.Compare(a.Line, b.Line))
 	})
 	report := &Report{Version: 1, Summary: r.summary, Coverage: r.coverage, Regions: make([]Region, len(r.results)), began: r.began, duration: time.Since(r.began)}
 	for i, result := range r.results {
 		report.Regions[i] = r.redactor.region(result, everyRecord)
+	}
+	for _, region := range report.Regions {
+		r.Annotations.write(region, slices.DeleteFunc(slices.Clone(region.Findings), func(f Finding) bool { return f.Severity != "error" }))
 	}
 	var errs []error
 	for _, output := range r.outputs {

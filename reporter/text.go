@@ -26,8 +26,14 @@ func clip(text string, limit int) string {
 	return text
 }
 
+// logCommands disarms what GitHub Actions and Azure Pipelines obey anywhere in a line of a log.
+var logCommands = strings.NewReplacer("##[", `##\[`, "##vso[", `##vso\[`)
+
 // printable spells out whatever could move the cursor, change colours or reorder text, so that it stays text.
 func printable(text string) string {
+	if strings.Contains(text, "##") {
+		text = logCommands.Replace(text)
+	}
 	unsafe := func(r rune) bool {
 		return unicode.IsControl(r) || r == utf8.RuneError || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
 	}
@@ -89,12 +95,30 @@ func (p *page) put(s style, text string) *page {
 
 func (p *page) end() { p.WriteByte('\n') }
 
+// inert is the page with no line that GitHub Actions would take for a workflow command.
+func (p *page) inert() string {
+	var out strings.Builder
+	for line := range strings.Lines(p.String()) {
+		if rest := strings.TrimLeftFunc(line, unicode.IsSpace); strings.HasPrefix(rest, "::") {
+			line = line[:len(line)-len(rest)] + `\` + rest
+		}
+		out.WriteString(line)
+	}
+	return out.String()
+}
+
 func (p Place) String() string { return fmt.Sprintf("%s:%d:%d", p.File, p.Line, p.Column) }
 
 var severityStyles = map[string]style{"error": red, "warning": yellow, "info": cyan}
 
 // finding writes a finding with its source line. Values are cut at limit.
 func (p *page) finding(f Finding, indent string, limit int) {
+	if f.isLog() {
+		for line := range strings.SplitSeq(clip(f.headline, max(limit, 4*wideLine)), "\n") {
+			p.put(cyan, indent+"log  ").put(plain, strings.TrimSuffix(line, "\r")).end()
+		}
+		return
+	}
 	tone := severityStyles[f.Severity]
 	p.put(plain, indent)
 	if f.Line > 0 {

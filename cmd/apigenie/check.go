@@ -67,6 +67,7 @@ func (p *process) check(f projectFlags, arguments []string, asJSON bool) error {
 	} else {
 		p.console(p.stdout).Checked(&checked)
 	}
+	p.annotations(asJSON).Findings(reporter.Redactor{Secrets: p.secrets}.Findings(checked.All()))
 	if checked.All().HasErrors() {
 		return exitUnusable
 	}

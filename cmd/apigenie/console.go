@@ -22,6 +22,22 @@ func (p *process) console(out io.Writer) *reporter.Console {
 	return console
 }
 
+// annotations is nil outside GitHub Actions.
+func (p *process) annotations(stdoutIsTaken bool) *reporter.Annotations {
+	if actions, _ := p.getenv("GITHUB_ACTIONS"); actions != "true" {
+		return nil
+	}
+	workspace, _ := p.getenv("GITHUB_WORKSPACE")
+	return &reporter.Annotations{Out: p.forPeople(stdoutIsTaken), Workspace: workspace}
+}
+
+func (p *process) forPeople(stdoutIsTaken bool) io.Writer {
+	if stdoutIsTaken {
+		return p.stderr
+	}
+	return p.stdout
+}
+
 // consoleFlags say how much a person is shown.
 type consoleFlags struct {
 	verbose, quiet, showSecrets bool
@@ -36,10 +52,7 @@ func (f *consoleFlags) register(command *cobra.Command) {
 }
 
 func (f *consoleFlags) console(p *process, stdoutIsTaken bool) *reporter.Console {
-	console := p.console(p.stdout)
-	if stdoutIsTaken {
-		console = p.console(p.stderr)
-	}
+	console := p.console(p.forPeople(stdoutIsTaken))
 	if f.showSecrets {
 		console.Secrets = nil
 	}

@@ -59,6 +59,7 @@ func (p *process) mock(ctx context.Context, f *mockFlags, paths []string) error 
 		return err
 	}
 	var findings diag.List
+	project.askOn(nil)
 	project.loadSpecs(f.specs)
 	mocks := project.compileMocks(paths, &findings)
 	project.checkEnvironment()

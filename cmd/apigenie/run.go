@@ -72,13 +72,16 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 	}
 	suite, findings := &suite{}, diag.List{}
 	project, err := p.newProject(f.projectFlags)
+	terminal := p.terminal(paths)
 	tlsConfig, tlsErr := f.tlsConfig(p)
 	if err = cmp.Or(err, tlsErr); err != nil {
 		findings.Add(diag.From(err, "usage"))
 	} else {
+		project.askOn(terminal)
 		suite, findings = project.compileSuite(f, paths)
 	}
 	report := reporter.New(p.secrets, f.console(p, reports.onStdout), reports.outputs, suite.files())
+	report.Annotations = p.annotations(reports.onStdout)
 	p.console(p.stderr).Findings(findings)
 
 	var result error = exitUnusable
@@ -89,7 +92,9 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 			Sink: report, Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail,
 			Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
 		}
-		result = suite.run(interruptible(ctx), options, f, report)
+		ctx = interruptible(ctx)
+		terminal.attend(ctx, report)
+		result = suite.run(ctx, options, f, report)
 	}
 	if err := errors.Join(report.Close(), reports.close()); err != nil {
 		p.console(p.stderr).Findings(diag.List{diag.From(err, "file.unwritable")})

@@ -85,8 +85,9 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		findings.Add(f.misses()...)
 	}
 	s.contracts = slices.Clone(p.compiler.Specs)
-	runs := false
+	runs, disabled := false, false
 	for _, plan := range s.plans {
+		disabled = disabled || plan.HasDisabled()
 		for _, region := range plan.Regions {
 			if runs = runs || !region.StandIn; region.Contract != nil && region.Method == "KAFKA" {
 				s.contracts = append(s.contracts, region.Contract.Documents...)
@@ -98,6 +99,8 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 	}
 	switch {
 	case findings.HasErrors():
+	case !runs && disabled:
+		findings.Add(allSkipped())
 	case !runs:
 		findings.Add(diag.Errorf("run.empty", "there is nothing to run").
 			WithHint("a region needs a request line, such as KAFKA kafka://localhost:9092; a file of @respond regions goes with --mock"))
@@ -105,6 +108,10 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		findings.Add(usage("--min-coverage needs a contract").WithHint("name the document with --spec or # @spec"))
 	}
 	return s, findings
+}
+
+func allSkipped() *diag.Finding {
+	return diag.Errorf("run.empty", "every region is disabled or skipped, so nothing was tested")
 }
 
 // startMocks returns what stops them, and whether all of them started.
@@ -160,6 +167,12 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 	}
 	stopMocks()
 	coverage := session.Coverage(s.contracts)
+	if !report.Ran() && outcome(ctx, report.Summary()) == nil {
+		report.Note(diag.List{allSkipped()}, "")
+		report.Refused(diag.List{allSkipped()})
+		report.Conclude(coverage)
+		return exitUnusable
+	}
 	if shortfall := f.minCoverage.shortfall(coverage); shortfall != nil {
 		report.Finished(&event.Result{
 			Region: event.Region{File: s.contracts[0].Path, Name: "coverage"}, Status: event.Failed, Findings: diag.List{shortfall},
