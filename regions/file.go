@@ -48,6 +48,7 @@ func (s *Session) newFileRun(plan *Plan) *fileRun {
 
 func (f *fileRun) run(ctx context.Context) {
 	defer f.showLife()()
+	f.scope.Ask = f.plan.asker()
 	f.scope.Globals, f.scope.Token = &f.session.globals, f.session.tokenService(ctx, f.scope)
 	if f.equip(ctx, f.scope); !f.isOver(ctx) && len(f.plan.Regions) > 0 {
 		f.begin(f.plan.Regions[0])

@@ -176,7 +176,7 @@ func (c *compilation) question(name, description, answer string, at diag.Span) f
 	if _, given := c.Variables[name]; given {
 		return nil
 	}
-	nobody := diag.Errorf("prompt.unanswered", "there is no terminal to ask for %s", name).At(at).WithHint("pass --var %s=%s", name, answer)
+	nobody := unanswered(name, answer).At(at)
 	if c.Unattended {
 		c.report(nobody)
 	}

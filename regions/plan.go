@@ -55,6 +55,7 @@ type Plan struct {
 	steps     []*Region
 	start     *Region
 	variables *expr.Variables
+	prompt    func(name, description string, hidden bool) (string, error)
 	// readers lists, by region, the regions whose reading starts just before it.
 	readers map[*Region][]*Region
 	// shared is the variables that stand-ins use, which must have the same value for them as for the file.
@@ -122,10 +123,11 @@ func (c *Compiler) LoadSpec(path string) (*asyncapi.Document, error) {
 // Documents lists the documents that have been loaded.
 func (c *Compiler) Documents() []*asyncapi.Document { return c.documents }
 
-// Compile returns what it could compile, along with its findings. Environment holds the variables of lowest precedence.
-func (c *Compiler) Compile(source *diag.Source, environment map[string]*expr.Definition) *Plan {
+// Compile returns what it could compile, along with its findings. The project may be nil.
+func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
 	plan := &Plan{File: parser.Parse(source), start: &Region{}, readers: map[*Region][]*Region{}, secretsIn: map[*Region][]secretUse{}}
-	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Environment: environment, Getenv: c.Getenv}
+	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Project: *cmp.Or(project, &expr.Project{}), Getenv: c.Getenv}
+	plan.prompt = c.Prompt
 	if c.Getenv == nil {
 		plan.variables.Getenv = func(string) (string, bool) { return "", false }
 	}

@@ -108,6 +108,8 @@ func (c *compilation) secret(t *expr.Template, region int) {
 
 func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Definition) needs {
 	var n needs
+	c.report(t.Missing(&c.plan.variables.Project)...)
+	c.checkQuestions(t, region, within)
 	for _, name := range t.Functions() {
 		switch name {
 		case "$uuid":
@@ -137,6 +139,13 @@ func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*
 			return needs{}
 		}
 		if d := variables.Lookup(name, region, within); d != nil {
+			if name != r.Whole {
+				d, _ = r.Narrow(d)
+			}
+			if unusable := d.Unavailable(); unusable != nil || slices.Contains(within, d) {
+				c.report(cmp.Or(unusable, expr.Circular(d.Name, within)).At(r.Span))
+				return needs{dynamic: true}
+			}
 			n := c.needsOfDefinition(d, region, within)
 			n.assigned = n.assigned || c.mentioned[name]
 			return n

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/pflag"
 
 	"apigenie/internal/auth"
-	"apigenie/internal/diag"
 	"apigenie/regions"
 )
 
@@ -48,12 +47,12 @@ const certPasswordVariable = "APIGENIE_CLIENT_CERT_PASSWORD"
 func (f *connectionFlags) tlsConfig(p *process) (*tls.Config, error) {
 	password, _ := p.getenv(certPasswordVariable)
 	p.secrets.Add(password)
-	config, err := auth.TLS{CertPath: f.cert, KeyPath: f.key, StorePassword: password, Insecure: f.insecure}.Apply(nil, diag.ReadFile)
+	config, err := auth.TLS{CertPath: f.cert, KeyPath: f.key, StorePassword: password, Insecure: f.insecure}.Apply(nil, p.read)
 	for i := 0; i < len(f.authorities) && err == nil; i++ {
 		if i == 0 {
 			config.RootCAs, _ = x509.SystemCertPool() // without one, only the named authorities are trusted
 		}
-		config, err = auth.TLS{CAPath: f.authorities[i]}.Apply(config, diag.ReadFile)
+		config, err = auth.TLS{CAPath: f.authorities[i]}.Apply(config, p.read)
 	}
 	return config, err
 }

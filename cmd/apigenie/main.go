@@ -32,6 +32,13 @@ type process struct {
 	stdout, stderr io.Writer
 	getenv         func(string) (string, bool)
 	secrets        *secret.Set
+	// inputs, if set, is told of each file that is read.
+	inputs *inputs
+}
+
+func (p *process) read(path string) ([]byte, error) {
+	p.inputs.note(path)
+	return diag.ReadFile(path)
 }
 
 func main() {

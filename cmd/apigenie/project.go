@@ -15,12 +15,12 @@ import (
 // projectFlags say how request files are compiled.
 type projectFlags struct {
 	specs, variables, secrets []string
-	environment               string
+	environments              []string
 }
 
 func (f *projectFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.specs, "spec", nil, "check records against the AsyncAPI document in `FILE` (repeatable)")
-	flags.StringVar(&f.environment, "env", "", "use the environment `NAME` from http-client.env.json")
+	flags.StringArrayVar(&f.environments, "env", nil, "use the environment `NAME`, from http-client.env.json or .env.NAME (repeatable)")
 	flags.StringArrayVar(&f.variables, "var", nil, "set a variable, as `NAME=VALUE` (repeatable)")
 	flags.StringArrayVar(&f.secrets, "secret", nil, "set a variable that no output shows, as `NAME=VALUE` (repeatable)")
 }
@@ -32,12 +32,11 @@ type project struct {
 	// findings are the mistakes that belong to no request file.
 	findings diag.List
 
-	environmentName string
-	environments    map[string]*environment.Environment // by folder
+	environments *environment.Loader
 }
 
 func (p *process) newProject(flags projectFlags) (*project, error) {
-	compiler := &regions.Compiler{Read: diag.ReadFile, Variables: map[string]string{}, Getenv: p.getenv, Secrets: p.secrets}
+	compiler := &regions.Compiler{Read: p.read, Variables: map[string]string{}, Getenv: p.getenv, Secrets: p.secrets}
 	for i, assignment := range slices.Concat(flags.secrets, flags.variables) {
 		name, text, ok := strings.Cut(assignment, "=")
 		if !ok || name == "" {
@@ -48,7 +47,8 @@ func (p *process) newProject(flags projectFlags) (*project, error) {
 		}
 		p.secrets.Learn(name, text)
 	}
-	return &project{process: p, compiler: compiler, environmentName: flags.environment, environments: map[string]*environment.Environment{}}, nil
+	environments := &environment.Loader{Read: p.read, Names: flags.environments, Secrets: p.secrets, Getenv: p.getenv}
+	return &project{process: p, compiler: compiler, environments: environments}, nil
 }
 
 // loadSpecs makes documents apply to every file.
@@ -75,28 +75,12 @@ func (p *project) compile(path string) (*regions.Plan, *diag.Finding) {
 	if err != nil {
 		return nil, diag.From(err, "file.unreadable")
 	}
-	dir := filepath.Dir(path)
-	if p.environments[dir] == nil {
-		var findings diag.List
-		p.environments[dir], findings = environment.Load(p.compiler.Read, dir, p.environmentName, p.secrets)
-		p.findings.Add(findings...)
-	}
-	return p.compiler.Compile(source, p.environments[dir].Variables), nil
+	return p.compiler.Compile(source, p.environments.Load(filepath.Dir(path))), nil
 }
 
-// checkEnvironment reports an --env that none of the compiled files has.
+// checkEnvironment reports what is wrong with the environments of the compiled files.
 func (p *project) checkEnvironment() {
-	var names []string
-	for _, e := range p.environments {
-		names = append(names, e.Names...)
+	if p.findings.Add(p.environments.Findings...); !p.findings.HasErrors() {
+		p.findings.Add(p.environments.Unknown()...)
 	}
-	slices.Sort(names)
-	if names = slices.Compact(names); p.environmentName == "" || slices.Contains(names, p.environmentName) || p.findings.HasErrors() {
-		return
-	}
-	unknown := diag.Errorf("env.unknown", "there is no environment %s", p.environmentName).WithHint("there are %s", strings.Join(names, ", "))
-	if len(names) == 0 {
-		unknown.Hint = "environments are defined in http-client.env.json, beside the request files or in a folder above"
-	}
-	p.findings.Add(unknown)
 }

@@ -81,7 +81,7 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 	if p.checkEnvironment(); p.findings.HasErrors() { // and so would one without its variables
 		return s, p.findings
 	}
-	if len(s.plans) > 0 {
+	if findings = slices.Concat(p.findings, findings); len(s.plans) > 0 {
 		findings.Add(f.misses()...)
 	}
 	s.contracts = slices.Clone(p.compiler.Specs)

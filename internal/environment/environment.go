@@ -1,110 +1,178 @@
-// Package environment reads the variables of http-client.env.json and its private twins.
+// Package environment reads the variables that the files around a request file define: http-client.env.json and its
+// private twins, .env files, and the settings of httpyac and REST Client.
 package environment
 
 import (
-	"encoding/json"
 	"errors"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
-	"apigenie/internal/value"
 )
 
-// fileNames are the files of one folder, from the lowest precedence to the highest. All but the first are private.
-var fileNames = []string{"http-client.env.json", "http-client.env.json.user", "http-client.private.env.json"}
+// Loader reads environments. It is not safe for concurrent use.
+type Loader struct {
+	Read diag.ReadFunc
+	// Names are the chosen environments. A later one wins over an earlier.
+	Names   []string
+	Secrets *secret.Set
+	// Getenv finds the user's own folders.
+	Getenv func(name string) (string, bool)
 
-// shared is the section that holds for every environment.
-const shared = "$shared"
+	// Findings are the mistakes in the files so far.
+	Findings diag.List
 
-// Environment is what the nearest environment files say.
-type Environment struct {
-	Variables map[string]*expr.Definition
-	// Names lists the environments that the files have.
-	Names []string
+	projects map[string]*expr.Project // by folder
+	files    map[string]*diag.Source  // nil for one that is not there
+	// defined lists the environments that were met, and dotenvDirs where more may be.
+	defined, dotenvDirs []string
 }
 
-// Load reads the environment called name, or only what is shared if name is "", from the files in dir or else in the
-// nearest folder above it that has any. The values of private files are added to secrets.
-func Load(read diag.ReadFunc, dir, name string, secrets *secret.Set) (*Environment, diag.List) {
-	e := &Environment{Variables: map[string]*expr.Definition{}}
-	var findings diag.List
-	for found := false; !found; dir = filepath.Join(dir, "..") {
-		for i, fileName := range fileNames {
-			path := filepath.Join(dir, fileName)
-			data, err := read(path)
-			if errors.Is(err, fs.ErrNotExist) {
-				continue
-			}
-			if found = true; err != nil {
-				findings.Add(diag.From(err, "file.unreadable"))
-				continue
-			}
-			findings.Add(e.add(path, data, name, i > 0, secrets)...)
-		}
-		if absolute, err := filepath.Abs(dir); err != nil || filepath.Dir(absolute) == absolute {
-			break
-		}
-	}
-	return e, findings
+// loading is the work for one folder.
+type loading struct {
+	*Loader
+	*expr.Project
+	// dirs leads from the project's top down to the folder.
+	dirs []string
+	// dotenvDir is what each folder's own folder of .env files is called.
+	dotenvDir string
 }
 
-func (e *Environment) add(path string, data []byte, name string, private bool, secrets *secret.Set) diag.List {
-	sections, mistake := parse(path, data)
-	if mistake != nil {
-		if private && !mistake.Span.IsZero() { // the line would be quoted, and its secrets are not known
-			mistake.Message, mistake.Span = mistake.Span.String()+": "+mistake.Message, diag.Span{}
-		}
-		return diag.List{mistake}
+// Load returns what holds for the request files in a folder. From the lowest precedence to the highest, it reads
+// REST Client's settings, httpyac's, .env files, and the public, user's and private http-client files. Among files of
+// one kind, the nearer to the folder wins.
+func (l *Loader) Load(dir string) *expr.Project {
+	if l.projects == nil {
+		l.projects, l.files = map[string]*expr.Project{}, map[string]*diag.Source{}
 	}
-	for _, section := range []string{shared, name} {
-		variables, _ := sections.Get(section)
-		object, _ := variables.(*value.Object)
-		for key, v := range object.All() {
-			secrets.LearnValue(key, v)
-			value.Walk(v, key, func(_ string, scalar any) {
-				// A short value, such as a port, is masked only where it stands as a credential.
-				if text := value.Text(scalar); private && len(text) > len("false") {
-					secrets.Declare(text)
-				} else if private {
-					secrets.Add(text)
-				}
-			})
-			source := &diag.Source{Name: path + "#" + key, Text: value.Text(v)}
-			template, mistakes := expr.Compile(expr.Plain, "", source.Span(0, len(source.Text)))
-			if len(mistakes) > 0 { // braces in a generated password, say
-				template = expr.Constant(source.Text, diag.Span{})
+	if known := l.projects[dir]; known != nil {
+		return known
+	}
+	w := &loading{Loader: l, dotenvDir: "env", Project: &expr.Project{
+		Environment: map[string]*expr.Definition{}, Dotenv: map[string]*expr.Definition{}, Shared: map[string]*expr.Definition{},
+	}}
+	w.dirs, w.Root = climb(dir)
+	for _, read := range []func(dir string){w.readRESTClient, w.readHttpyac, w.readDotenvs} {
+		for _, dir := range w.dirs {
+			read(dir)
+		}
+	}
+	for i, name := range []string{"http-client.env.json", "http-client.env.json.user", "http-client.private.env.json"} {
+		for _, dir := range w.dirs {
+			for _, dir := range []string{dir, filepath.Join(dir, w.dotenvDir)} {
+				w.readHTTPClient(filepath.Join(dir, name), i > 0)
 			}
-			e.Variables[key] = &expr.Definition{Name: key, Template: template}
 		}
 	}
-	for _, section := range sections.Keys() {
-		if !strings.HasPrefix(section, "$") && !slices.Contains(e.Names, section) {
-			e.Names = append(e.Names, section)
-		}
-	}
-	return nil
+	l.projects[dir] = w.Project
+	return w.Project
 }
 
-func parse(path string, data []byte) (*value.Object, *diag.Finding) {
-	source, err := diag.NewSource(path, data)
-	if err != nil {
-		return nil, diag.From(err, "")
+// climb lists the folders from the top down to dir. The top is the nearest with a repository or httpyac's settings,
+// and is also the project's root. Without one, the root is the working folder if dir is inside it.
+func climb(dir string) (dirs []string, root string) {
+	root, _ = filepath.Abs(dir)
+	if filepath.IsLocal(dir) {
+		root, _ = filepath.Abs(".")
 	}
-	if strings.TrimSpace(source.Text) == "" {
-		return nil, nil
+	for ; ; dir = filepath.Join(dir, "..") {
+		dirs = slices.Insert(dirs, 0, dir)
+		whole, err := filepath.Abs(dir)
+		for _, mark := range slices.Concat([]string{".git"}, httpyacJSON, httpyacScripts) {
+			if exists(filepath.Join(dir, mark)) {
+				return dirs, whole
+			}
+		}
+		if err != nil || filepath.Dir(whole) == whole {
+			return dirs, root
+		}
 	}
-	parsed, err := value.Parse([]byte(source.Text))
-	if sections, ok := parsed.(*value.Object); ok {
-		return sections, nil
+}
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
+	return err == nil
+}
+
+// source is nil for a file that is not there, or cannot be read. That is only a warning for a file that may be another
+// program's.
+func (l *Loader) source(path string, ifUnreadable diag.Severity) *diag.Source {
+	source, known := l.files[path]
+	if known {
+		return source
 	}
-	mistake, at := diag.Errorf("env.syntax", "an environment file is a JSON object"), 0
-	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
-		mistake.Message, at = "this is not JSON: "+err.Error(), max(int(syntax.Offset)-1, 0)
+	data, err := l.Read(path)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || err != nil && isFolder(path) {
+		l.files[path] = nil
+		return nil
 	}
-	return nil, mistake.At(source.Span(at, at)).WithHint(`for example: {"dev": {"broker": "localhost:9092"}}`)
+	if err == nil {
+		source, err = diag.NewSource(path, data)
+	}
+	if l.files[path] = source; err != nil {
+		l.report(unquoted(diag.From(err, "file.unreadable").WithSeverity(ifUnreadable)))
+	}
+	return source
+}
+
+// isFolder is true of .env where it is Python's virtual environment.
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+// unquoted keeps a finding from showing its line, whose secrets are not known.
+func unquoted(f *diag.Finding) *diag.Finding {
+	if !f.Span.IsZero() {
+		f.Message, f.Span = f.Span.String()+": "+f.Message, diag.Span{}
+	}
+	return f
+}
+
+// report leaves out what was found for another folder already.
+func (l *Loader) report(f *diag.Finding) {
+	if !slices.ContainsFunc(l.Findings, func(other *diag.Finding) bool { return other.Message == f.Message && other.Span == f.Span }) {
+		l.Findings.Add(f)
+	}
+}
+
+// Available lists the environments that the folders so far have.
+func (l *Loader) Available() []string {
+	names := slices.Clone(l.defined)
+	for _, dir := range l.dotenvDirs {
+		entries, _ := os.ReadDir(dir)
+		for _, entry := range entries {
+			name, found := strings.CutPrefix(entry.Name(), ".env.")
+			if !found {
+				name, found = strings.CutSuffix(entry.Name(), ".env")
+			}
+			if found && name != "" && !entry.IsDir() {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+// Unknown reports the chosen environments that none of the folders so far has.
+func (l *Loader) Unknown() (findings diag.List) {
+	for _, name := range l.Names {
+		if slices.Contains(l.defined, name) {
+			continue
+		}
+		unknown := diag.Errorf("env.unknown", "there is no environment %s", name).
+			WithHint("environments are defined in http-client.env.json or .env.NAME, beside the request files or in a folder above")
+		if names := l.Available(); len(names) > 0 {
+			unknown.WithHint("there are %s", strings.Join(names, ", "))
+		}
+		findings.Add(unknown)
+	}
+	return findings
 }

@@ -2,9 +2,7 @@ package expr
 
 import (
 	"errors"
-	"fmt"
-	"math/rand/v2"
-	"strconv"
+	"slices"
 	"strings"
 
 	"github.com/google/uuid"
@@ -17,58 +15,102 @@ import (
 // dynamic is a {{$function}}. It draws a new value each time.
 type dynamic func(s *Scope) (segment, error)
 
-type call struct {
-	name string
-	draw dynamic
+func (d dynamic) eval(s *Scope) ([]segment, error) {
+	seg, err := d(s)
+	return []segment{seg}, err
 }
 
-func (c call) eval(s *Scope) ([]segment, error) {
-	seg, err := c.draw(s)
-	return []segment{seg}, err
+// call is a term that a function has compiled.
+type call struct {
+	name string
+	term
+}
+
+func (p piece) called() term {
+	c, _ := p.term.(call)
+	return c.term
 }
 
 // Function describes a dynamic variable.
 type Function struct {
-	Names   []string
-	Usage   string
-	compile func(args []string) (dynamic, error)
+	Names []string
+	Usage string
+	// compile takes all that follows the name.
+	compile func(text string) (term, error)
 }
 
 // Functions is the table of dynamic variables.
-var Functions = []Function{
-	{[]string{"$uuid", "$guid", "$random.uuid"}, "{{$uuid}}", noArguments(func() any { return uuid.NewString() })},
-	{[]string{"$randomInt", "$random.integer"}, "{{$randomInt 10 5000}}", compileRandomInt},
-	{[]string{"$timestamp"}, "{{$timestamp -1 d}}", compileTimestamp},
-	{[]string{"$isoTimestamp"}, "{{$isoTimestamp}}", compileISOTimestamp},
-	{[]string{"$datetime"}, `{{$datetime iso8601 -1 d}}, or rfc1123, or "YYYY-MM-DD"`, compileUTCDatetime},
-	{[]string{"$localDatetime"}, `{{$localDatetime iso8601 -1 d}}, or rfc1123, or "YYYY-MM-DD"`, compileLocalDatetime},
-	{[]string{"$processEnv"}, "{{$processEnv HOME}}", compileProcessEnv},
-	{[]string{"$auth.token"}, `{{$auth.token("name")}}`, compileToken(false)},
-	{[]string{"$auth.idToken"}, `{{$auth.idToken("name")}}`, compileToken(true)},
+var Functions = append([]Function{
+	{[]string{"$uuid", "$guid", "$random.uuid", "$random.guid", "$random.internet.uuid"}, "{{$uuid}}", noArguments(func() any { return uuid.NewString() })},
+	{[]string{"$randomInt", "$random.integer", "$random.number.numberBetween"}, "{{$randomInt 10 5000}}", taking(compileRandomInt)},
+	{[]string{"$random.float"}, "{{$random.float(0, 1)}}", taking(compileRandomFloat)},
+	{[]string{"$random.alphabetic"}, "{{$random.alphabetic(8)}}", taking(compileRandomText(letters))},
+	{[]string{"$random.alphanumeric"}, "{{$random.alphanumeric(8)}}", taking(compileRandomText(letters + digits))},
+	{[]string{"$random.hexadecimal"}, "{{$random.hexadecimal(8)}}", taking(compileRandomText(digits + "ABCDEF"))},
+	{[]string{"$random.number.digits"}, "{{$random.number.digits(8)}}", taking(compileRandomText(digits))},
+	{[]string{"$timestamp"}, "{{$timestamp -1 d}}", taking(compileTimestamp)},
+	{[]string{"$isoTimestamp"}, "{{$isoTimestamp}}", taking(compileISOTimestamp)},
+	{[]string{"$datetime"}, `{{$datetime iso8601 -1 d}}, or rfc1123, or "YYYY-MM-DD"`, taking(compileUTCDatetime)},
+	{[]string{"$localDatetime"}, `{{$localDatetime iso8601 -1 d}}, or rfc1123, or "YYYY-MM-DD"`, taking(compileLocalDatetime)},
+	{[]string{"$processEnv", "$env"}, "{{$processEnv HOME}}, or {{$env.HOME}}", taking(compileProcessEnv)},
+	{[]string{"$dotenv"}, "{{$dotenv NAME}}", compileLookup(false)},
+	{[]string{"$shared"}, "{{$shared NAME}}", compileLookup(true)},
+	{[]string{"$projectRoot"}, "{{$projectRoot}}", taking(projectPath())},
+	{[]string{"$historyFolder"}, "{{$historyFolder}}", taking(projectPath(".idea", "httpRequests"))},
+	{[]string{"$input", "$prompt"}, "{{$input size $value: 10}}", compileQuestion(Question{}, false)},
+	{[]string{"$input-askonce", "$prompt-askonce"}, "{{$input-askonce size}}", compileQuestion(Question{Once: true}, false)},
+	{[]string{"$password"}, "{{$password pin}}", compileQuestion(Question{Hidden: true}, false)},
+	{[]string{"$password-askonce"}, "{{$password-askonce pin}}", compileQuestion(Question{Hidden: true, Once: true}, false)},
+	{[]string{"$pick"}, "{{$pick size $value: S,M,L}}", compileQuestion(Question{}, true)},
+	{[]string{"$pick-askonce"}, "{{$pick-askonce size $value: S,M,L}}", compileQuestion(Question{Once: true}, true)},
+	{[]string{"$auth.token"}, `{{$auth.token("name")}}`, taking(compileToken(false))},
+	{[]string{"$auth.idToken"}, `{{$auth.idToken("name")}}`, taking(compileToken(true))},
 	{[]string{"$null"}, "{{$null}}", noArguments(func() any { return nil })},
-	{[]string{"$hex"}, "{{$hex 00ff}}", exactBytes(codec.Hex)},
-	{[]string{"$int32"}, "{{$int32 42}}", exactBytes(codec.Int32)},
-	{[]string{"$int64"}, "{{$int64 42}}", exactBytes(codec.Int64)},
-	{[]string{"$double"}, "{{$double 4.2}}", exactBytes(codec.Double)},
-}
+	{[]string{"$hex"}, "{{$hex 00ff}}", taking(exactBytes(codec.Hex))},
+	{[]string{"$int32"}, "{{$int32 42}}", taking(exactBytes(codec.Int32))},
+	{[]string{"$int64"}, "{{$int64 42}}", taking(exactBytes(codec.Int64))},
+	{[]string{"$double"}, "{{$double 4.2}}", taking(exactBytes(codec.Double))},
+}, sampleFunctions()...)
 
 func compileDynamic(text string) (term, *diag.Finding) {
+	if variable, ok := strings.CutPrefix(text, "$env."); ok {
+		text = "$env " + variable
+	}
 	name := text[:strings.IndexAny(text+" ", " \t(")]
-	var names []string
 	for _, f := range Functions {
-		for _, known := range f.Names {
-			if names = append(names, known); !strings.EqualFold(known, name) {
-				continue
-			}
-			compiled, err := f.compile(arguments(text[len(name):]))
+		if slices.ContainsFunc(f.Names, func(known string) bool { return strings.EqualFold(known, name) }) {
+			compiled, err := f.compile(text[len(name):])
 			if err != nil {
 				return nil, diag.Errorf("variable.invalid", "%s: %v", name, err).WithHint("for example: %s", f.Usage)
 			}
 			return call{f.Names[0], compiled}, nil
 		}
 	}
-	return nil, diag.Errorf("variable.undefined", "%s is not a dynamic variable that is supported", name).
-		WithHint("there are %s", strings.Join(names, ", ")).Suggesting(name, names)
+	return nil, unknownFunction(name)
+}
+
+func unknownFunction(name string) *diag.Finding {
+	unsupported := diag.Errorf("feature.unsupported", "%s is not supported", name)
+	switch strings.ToLower(name) {
+	case "$aadtoken", "$aadv2token", "$oidcaccesstoken":
+		return unsupported.WithHint("it is the editor's own sign-in; use a variable, and pass its token with --secret")
+	case "$exampleserver":
+		return unsupported.WithHint("it is a server inside the IDE; write a URL")
+	}
+	var names []string
+	for _, f := range Functions {
+		names = append(names, f.Names...)
+	}
+	if strings.HasPrefix(name, "$random.") {
+		return unsupported.WithHint("$random.alphabetic(8) gives letters, and @data takes rows of your own").Suggesting(name, names)
+	}
+	return diag.Errorf("variable.undefined", "%s is not a dynamic variable that is supported", name).
+		WithHint("there are $uuid, $randomInt, $timestamp, $datetime, $processEnv, $dotenv and others").Suggesting(name, names)
+}
+
+// taking adapts a function whose arguments are a list.
+func taking(compile func(args []string) (dynamic, error)) func(string) (term, error) {
+	return func(text string) (term, error) { return compile(arguments(text)) }
 }
 
 // arguments splits at spaces, commas and parentheses. A quoted argument is kept whole, with its opening quote.
@@ -89,12 +131,16 @@ func drawing(draw func() any) dynamic {
 	return func(*Scope) (segment, error) { return segment{value: draw()}, nil }
 }
 
-func noArguments(draw func() any) func([]string) (dynamic, error) {
+func noArguments(draw func() any) func(string) (term, error) {
+	return taking(withoutArguments(drawing(draw)))
+}
+
+func withoutArguments(draw dynamic) func([]string) (dynamic, error) {
 	return func(args []string) (dynamic, error) {
 		if len(args) > 0 {
 			return nil, errors.New("it takes no arguments")
 		}
-		return drawing(draw), nil
+		return draw, nil
 	}
 }
 
@@ -103,36 +149,4 @@ func exactBytes(format codec.Format) func([]string) (dynamic, error) {
 		data, err := format.Encode([]byte(strings.Join(args, " ")))
 		return drawing(func() any { return value.Binary(data) }), err
 	}
-}
-
-func compileRandomInt(args []string) (dynamic, error) {
-	bounds := [2]int64{0, 1000}
-	if len(args) != 0 && len(args) != len(bounds) {
-		return nil, errors.New("it takes a least value and a limit, or nothing")
-	}
-	for i, arg := range args {
-		var err error
-		if bounds[i], err = strconv.ParseInt(arg, 10, 64); err != nil {
-			return nil, fmt.Errorf("%q is not a whole number", arg)
-		}
-	}
-	low, limit := min(bounds[0], bounds[1]), max(bounds[0], bounds[1])
-	if low == limit {
-		return nil, errors.New("the limit is left out, so it must differ from the least value")
-	}
-	return drawing(func() any { return value.Int(low + int64(rand.Uint64N(uint64(limit-low)))) }), nil
-}
-
-func compileProcessEnv(args []string) (dynamic, error) {
-	if len(args) != 1 {
-		return nil, errors.New("it takes the name of an environment variable")
-	}
-	return func(s *Scope) (segment, error) {
-		text, ok := s.Getenv(args[0])
-		if !ok {
-			return segment{}, diag.Errorf("variable.undefined", "the environment variable %s is not set", args[0])
-		}
-		s.secrets.Learn(args[0], text)
-		return segment{text, supplied}, nil
-	}, nil
 }

@@ -26,26 +26,53 @@ type Reference struct {
 	// response.body and $.id.
 	member string
 	inner  Path
+	// xpath takes the place of inner in name.response.body.//id.
+	xpath string
+	// first is whether it is written as REST Client does, which takes the first of many values.
+	first bool
+	// encoded is for {{%name}}, which is percent-encoded wherever it stands.
+	encoded bool
 }
 
 func compileTerm(span diag.Span) (term, *diag.Finding) {
-	text := span.Text()
+	text, encoded := strings.CutPrefix(span.Text(), "%")
+	if strings.HasPrefix(text, "$.") || strings.HasPrefix(text, "$[") { // JetBrains' JSONPath into the variables
+		text = strings.TrimPrefix(text[1:], ".")
+	}
+	variable, isProcessEnv := strings.CutPrefix(text, "process.env.")
 	switch {
+	case isProcessEnv && isName(variable):
+		return compileDynamic("$env." + variable)
 	case text == "":
 		return nil, diag.Errorf("syntax.template", "there is nothing between {{ and }}").WithHint(`write \{\{ for literal braces`)
 	case text == IndexName:
 		return &Reference{Span: span, Whole: text, Root: text}, nil
 	case strings.HasPrefix(text, IndexName) || strings.HasPrefix(text, "$global"):
 		return expression{span}, nil
-	case text[0] == '$':
+	case text[0] == '$' && !encoded:
 		return compileDynamic(text)
 	}
 	root, rest := cutName(text)
-	path, err := ParsePath(strings.Replace(rest, ".body.$", ".body", 1))
-	if err != nil || !isName(root) || root == "this" || hasOperator(rest) {
+	if name, after, ok := strings.Cut(strings.TrimPrefix(text, "['"), "']"); ok && strings.HasPrefix(text, "['") && isName(strings.NewReplacer(".", "", " ", "").Replace(name)) {
+		root, rest = name, after // JetBrains' way to write a name that holds dots
+	} else if !isName(root) || root == "this" {
 		return expression{span}, nil
 	}
-	r := &Reference{Span: span, Whole: text, Root: root, path: path}
+	r := &Reference{Span: span, Whole: root + rest, Root: root, encoded: encoded}
+	for _, body := range []string{".response.body.", ".request.body."} {
+		inside, ok := strings.CutPrefix(rest, body)
+		if r.first = r.first || ok && strings.HasPrefix(inside, "$"); ok && isXPath(inside) {
+			if err := CheckXPath(inside); err != nil {
+				return nil, diag.Errorf("variable.invalid", "%v", err)
+			}
+			r.member, r.xpath = strings.Trim(body, "."), inside
+			return r, nil
+		}
+	}
+	var err error
+	if r.path, err = ParsePath(strings.Replace(rest, ".body.$", ".body", 1)); err != nil || hasOperator(rest) {
+		return expression{span}, nil
+	}
 	r.member, rest = cutName(strings.TrimPrefix(rest, "."))
 	if r.member == "response" || r.member == "request" {
 		var part string
@@ -59,6 +86,11 @@ func compileTerm(span diag.Span) (term, *diag.Finding) {
 		r.member = ""
 	}
 	return r, nil
+}
+
+// isXPath tells XPath, such as //a or count(//a), from what a member's name or JavaScript could be.
+func isXPath(text string) bool {
+	return strings.HasPrefix(strings.TrimLeft(text, "("), "/") || strings.HasPrefix(strings.TrimLeft(text, lowercase+"-"), "(//")
 }
 
 // hasOperator reports whether a path goes on as JavaScript. Between brackets it may hold a filter.
@@ -99,18 +131,33 @@ func (r *Reference) isRecordValue(s *Scope) bool {
 }
 
 func (r *Reference) eval(s *Scope) ([]segment, error) {
+	segments, err := r.resolve(s)
+	if r.encoded && err == nil {
+		return []segment{{value: percentEncode(text(segments))}}, nil
+	}
+	return segments, err
+}
+
+func (r *Reference) resolve(s *Scope) ([]segment, error) {
+	if r.xpath != "" {
+		return r.takeXML(s.Response(r.Root))
+	}
 	if s.use(r.Root); r.Root == RecordName && s.record != nil {
 		return r.take(r.path, s.record.Object(), received)
 	}
 	if segments, ok, err := s.variable(r.Whole); ok {
 		return segments, err
 	}
-	if segments, ok, err := s.variable(r.Root); ok {
-		if err != nil {
-			return nil, err
+	rest := r.path
+	if segments, ok, err := s.variablePart(r.Root, func(d *Definition) (member *Definition) {
+		member, rest = r.Narrow(d)
+		return member
+	}); ok {
+		if err != nil || len(rest.steps) == 0 && !rest.Many() {
+			return segments, err
 		}
 		whole := joined(segments)
-		return r.take(r.path, whole.value, whole.origin)
+		return r.take(rest, whole.value, whole.origin)
 	}
 	response, ok := s.responses[r.Root]
 	if base, isWhole := ResponseOf(r.Root); !ok && isWhole && s.Response(base) != nil {
@@ -120,8 +167,7 @@ func (r *Reference) eval(s *Scope) ([]segment, error) {
 		return r.take(r.path, s.responses[base].Object(), received)
 	}
 	if !ok {
-		return nil, diag.Errorf("variable.undefined", "%s has no value", r.Root).
-			WithHint("if a region or a script is to supply it, that has not run, or got no response")
+		return nil, r.noValue()
 	}
 	// A body's own field wins over a name that we add beside the body.
 	if _, inBody := r.path.Select(response.Body); !inBody || r.path.Many() {
@@ -132,10 +178,33 @@ func (r *Reference) eval(s *Scope) ([]segment, error) {
 	return r.take(r.path, response.Body, received)
 }
 
+func (r *Reference) noValue() *diag.Finding {
+	return diag.Errorf("variable.undefined", "%s has no value", r.Root).
+		WithHint("if a region or a script is to supply it, that has not run, or got no response")
+}
+
+func (r *Reference) takeXML(response *Response) ([]segment, error) {
+	if response == nil {
+		return nil, r.noValue()
+	}
+	document := response.Raw
+	if r.member == "request.body" && response.Request != nil {
+		document = response.Request.Body
+	}
+	selected, found, err := XPath(document, r.xpath)
+	if list, many := selected.([]any); many {
+		selected = list[0]
+	}
+	if err == nil && !found {
+		err = diag.Errorf("variable.undefined", "%s selects nothing", r.Whole)
+	}
+	return []segment{{selected, received}}, err
+}
+
 func (r *Reference) take(path Path, from any, origin origin) ([]segment, error) {
 	selected, found := path.Select(from)
 	if list, _ := selected.([]any); path.Many() {
-		if found = len(list) > 0; len(list) == 1 {
+		if found = len(list) > 0; len(list) == 1 || found && r.first {
 			selected = list[0] // a filter in a template is there to pick one value
 		}
 	}

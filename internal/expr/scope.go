@@ -38,6 +38,8 @@ type Services struct {
 	Evaluate func(code diag.Span) (any, error)
 	// Token gets an access token, or else an id token, by the name of its settings in the environment file.
 	Token func(name string, idToken bool) (string, error)
+	// Ask gets the user's answer.
+	Ask func(*Question) (string, error)
 	// Globals outlive the file.
 	Globals *Globals
 }
@@ -158,6 +160,11 @@ func (s *Scope) use(names ...string) {
 }
 
 func (s *Scope) variable(name string) (segments []segment, defined bool, err error) {
+	return s.variablePart(name, func(d *Definition) *Definition { return d })
+}
+
+// variablePart lets narrow pick the part of a definition that is to be evaluated.
+func (s *Scope) variablePart(name string, narrow func(*Definition) *Definition) (segments []segment, defined bool, err error) {
 	s.use(name)
 	if v, ok := s.assigned[assignmentKey{name, ForRegion}]; ok {
 		return []segment{v.segment}, true, nil
@@ -175,6 +182,9 @@ func (s *Scope) variable(name string) (segments []segment, defined bool, err err
 			return nil, true, ring
 		}
 		return nil, false, nil
+	}
+	if d = narrow(d); slices.Contains(s.within, d) {
+		return nil, true, Circular(d.Name, s.within)
 	}
 	segments, err = s.evaluate(d)
 	return segments, true, err

@@ -219,7 +219,7 @@ func (t *Template) write(segments []segment) ([]byte, error) {
 			case inString:
 				text = value.Escape(text)
 			case inQuery:
-				text = strings.ReplaceAll(url.QueryEscape(text), "+", "%20")
+				text = percentEncode(text)
 			case seg.origin == received && t.whole && !value.IsJSON([]byte(text)):
 				text = value.JSON(text)
 			}
@@ -228,6 +228,8 @@ func (t *Template) write(segments []segment) ([]byte, error) {
 	}
 	return out, nil
 }
+
+func percentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // References lists the variables and responses that the template names.
 func (t *Template) References() []*Reference {

@@ -1,10 +1,12 @@
 package expr
 
 import (
+	"maps"
 	"slices"
 	"strings"
 
 	"apigenie/internal/diag"
+	"apigenie/internal/value"
 )
 
 // Definition is one @name = value.
@@ -13,14 +15,19 @@ type Definition struct {
 	Template *Template
 	Lazy     bool
 	Region   int // the index of the region that holds it
+
+	// An environment's variable may be an object of definitions, null, or a mistake to use.
+	members     *value.Object
+	null        bool
+	unavailable *diag.Finding
 }
 
 // Variables are the names that a file's templates can use. They do not change while it runs.
 type Variables struct {
 	// Overrides come from the command line and win over the file, which wins over Environment.
-	Overrides   map[string]string
-	File        map[string][]*Definition // each name's definitions, in the file's order
-	Environment map[string]*Definition
+	Overrides map[string]string
+	File      map[string][]*Definition // each name's definitions, in the file's order
+	Project
 	// Getenv reads the process's environment.
 	Getenv func(name string) (string, bool)
 }
@@ -35,10 +42,14 @@ func (v *Variables) Lookup(name string, region int, within []*Definition) *Defin
 		}
 		found = d
 	}
-	if fallback := v.Environment[name]; found == nil && !slices.Contains(within, fallback) {
+	if fallback := v.Environment[name]; found == nil && fallback != nil && (fallback.members != nil || !slices.Contains(within, fallback)) {
 		return fallback
 	}
 	return found
+}
+
+func sortedNames(definitions map[string]*Definition) []string {
+	return slices.Sorted(maps.Keys(definitions))
 }
 
 // Circular is the mistake of a variable that is needed for its own value, or nil if name is not one of within.

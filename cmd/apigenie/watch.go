@@ -1,0 +1,110 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"maps"
+	"os"
+	"slices"
+	"sync"
+	"time"
+)
+
+// inputs holds the state that each file was in before a run first read it, which is nil for one that was not there.
+// Looking at them again and again sees what notifications miss: a save by rename, a new folder, a mounted volume.
+type inputs struct {
+	mu     sync.Mutex
+	states map[string]fs.FileInfo
+	// written holds the files that the run wrote itself, which would start one run after another.
+	written []string
+}
+
+func (in *inputs) note(path string) {
+	if in == nil {
+		return
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	if _, known := in.states[path]; !known {
+		in.states[path], _ = os.Stat(path)
+	}
+}
+
+func (in *inputs) wrote(path string) {
+	if in != nil {
+		in.mu.Lock()
+		defer in.mu.Unlock()
+		in.written = append(in.written, absolute(path))
+	}
+}
+
+// now is the present state of the same files, and of the request files that the arguments have come to name.
+func (in *inputs) now(arguments []string) map[string]fs.FileInfo {
+	paths, _ := expandPaths(arguments, nil)
+	states := map[string]fs.FileInfo{}
+	for _, path := range slices.AppendSeq(paths, maps.Keys(in.states)) {
+		states[path], _ = os.Stat(path)
+	}
+	return states
+}
+
+// changed names a file that differs, or is "".
+func changed(before, after map[string]fs.FileInfo) string {
+	for _, path := range slices.Sorted(maps.Keys(after)) {
+		a, b := before[path], after[path]
+		if (a == nil) != (b == nil) || a != nil && !a.IsDir() && (!os.SameFile(a, b) || a.Size() != b.Size() || !a.ModTime().Equal(b.ModTime())) {
+			return path
+		}
+	}
+	return ""
+}
+
+// await returns a file that has changed, once the files have come to rest, or "" when ctx ends.
+func (in *inputs) await(ctx context.Context, arguments []string) (path string) {
+	for path := range in.states {
+		if slices.Contains(in.written, absolute(path)) {
+			in.states[path], _ = os.Stat(path)
+		}
+	}
+	for last := in.states; ; {
+		began, now := time.Now(), in.now(arguments)
+		if path = changed(in.states, now); path != "" && changed(last, now) == "" {
+			return path
+		}
+		last = now
+		select {
+		case <-ctx.Done():
+			return ""
+		case <-time.After(max(100*time.Millisecond, 20*time.Since(began))): // a large tree is looked at less often
+		}
+	}
+}
+
+// watch runs the files again after each change, until it is interrupted.
+func (p *process) watch(ctx context.Context, f *runFlags, arguments []string) error {
+	if slices.Contains(arguments, stdinPath) {
+		return usage("--watch needs files, and cannot read standard input again")
+	}
+	ctx, console := interruptible(ctx), p.console(p.stderr)
+	for {
+		p.inputs = &inputs{states: map[string]fs.FileInfo{}}
+		p.inputs.states = p.inputs.now(arguments)
+		once, end := context.WithCancel(ctx)
+		flags := *f // the selection keeps what it has seen
+		err := p.run(once, &flags, arguments)
+		if end(); ctx.Err() != nil {
+			return exitInterrupted
+		}
+		if _, reported := errors.AsType[exit](err); err != nil && !reported {
+			return err
+		}
+		console.Note("watching for changes; Ctrl-C stops")
+		path := p.inputs.await(ctx, arguments)
+		if path == "" {
+			return exitInterrupted
+		}
+		console.Note("")
+		console.Note("%s has changed", path)
+	}
+}
