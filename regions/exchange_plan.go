@@ -31,6 +31,8 @@ type exchangeRegion struct {
 	variesInTopic bool
 	// assignedTopic is whether a script or a data row may yet change the topics to read.
 	assignedTopic bool
+	// assignedTarget is the same for the topic to send to.
+	assignedTarget bool
 
 	expect  *setting[expectation]
 	where   []*assert.Assertion
@@ -69,7 +71,7 @@ func (c *compilation) compileExchange(request *parser.Request, written directive
 	if text, ok := headers["topic"]; ok {
 		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parseTopic)
 		n := c.needsOf(x.topic.template, c.region.index, nil)
-		x.variesInTopic, x.assignedTopic = n.varies(), n.assigned
+		x.variesInTopic, x.assignedTopic, x.assignedTarget = n.varies(), n.assigned, n.assigned
 	}
 	if x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions); x.subscribe != nil {
 		x.assignedTopic = c.needsOf(x.subscribe.template, c.region.index, nil).assigned

@@ -17,8 +17,9 @@ import (
 // fileRun is one run of a plan.
 type fileRun struct {
 	session *Session
-	plan    *Plan
-	scope   *expr.Scope
+	*lane
+	plan  *Plan
+	scope *expr.Scope
 	history
 	standIns []*standIn
 	scripting
@@ -43,13 +44,13 @@ type fileRun struct {
 }
 
 func (s *Session) newFileRun(plan *Plan) *fileRun {
-	return &fileRun{session: s, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory(), statuses: map[*Region]event.Status{}}
+	return &fileRun{session: s, lane: s.lane, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory(), statuses: map[*Region]event.Status{}}
 }
 
 func (f *fileRun) run(ctx context.Context) {
 	defer f.showLife()()
 	f.scope.Ask = f.plan.asker()
-	f.scope.Globals, f.scope.Token = &f.session.globals, f.session.tokenService(ctx, f.scope)
+	f.scope.Globals, f.scope.Token = &f.globals, f.session.tokenService(ctx, f.scope)
 	if f.equip(ctx, f.scope); !f.isOver(ctx) && len(f.plan.Regions) > 0 {
 		f.begin(f.plan.Regions[0])
 		f.wakeApplications(ctx)
@@ -232,5 +233,5 @@ func (f *fileRun) report(result *event.Result, began time.Time) {
 	if result.Duration = time.Since(began); result.Status == event.Failed || result.Status == event.Errored {
 		f.session.failed.Store(true)
 	}
-	f.session.Sink.Finished(result)
+	f.sink.Finished(result)
 }

@@ -29,7 +29,7 @@ func (f *fileRun) showLife() (stop func()) {
 			return
 		}
 		if elapsed := time.Since(f.since); f.current != nil && elapsed > time.Second/2 {
-			f.session.Sink.Waiting(*f.current, elapsed, f.doing)
+			f.sink.Waiting(*f.current, elapsed, f.doing)
 		}
 		timer.Reset(time.Second)
 	})

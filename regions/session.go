@@ -15,7 +15,6 @@ import (
 	"apigenie/internal/auth"
 	"apigenie/internal/clientconfig"
 	"apigenie/internal/event"
-	"apigenie/internal/expr"
 	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/internal/web"
@@ -49,8 +48,8 @@ type Session struct {
 	clusters     shared[clusterAccess, *kafka.Cluster]
 	registries   shared[registryAccess, *registry.Client]
 	tokens       shared[clientconfig.Bearer, auth.TokenSource]
-	globals      expr.Globals
 	failed       atomic.Bool
+	lane         *lane
 	coverage     *coverage
 	applications []*Application
 	// lost is closed when a stand-in can no longer read.
@@ -68,7 +67,7 @@ func NewSession(options Options) *Session {
 	options.ConnectTimeout = cmp.Or(options.ConnectTimeout, 10*time.Second)
 	lost := make(chan struct{})
 	return &Session{
-		coverage: newCoverage(), lost: lost, lose: sync.OnceFunc(func() { close(lost) }),
+		lane: newLane(options.Sink), coverage: newCoverage(), lost: lost, lose: sync.OnceFunc(func() { close(lost) }),
 		Options: options, web: web.NewClient(options.TLS, options.ConnectTimeout),
 		invalid: map[recordDigest]bool{},
 	}

@@ -54,9 +54,15 @@ func New(secrets *secret.Set, console *Console, outputs []Output, files []string
 
 // Waiting implements event.Sink.
 func (r *Reporter) Waiting(region event.Region, elapsed time.Duration, status string) {
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	r.console.waiting(region, elapsed, status, false)
+	r.waiting(region, elapsed, status, false)
+}
+
+// waiting drops a sign of life while the console is busy, so that an open question holds up no other region.
+func (r *Reporter) waiting(region event.Region, elapsed time.Duration, status string, amongOthers bool) {
+	if r.mu.TryLock() {
+		defer r.mu.Unlock()
+		r.console.waiting(region, elapsed, status, amongOthers)
+	}
 }
 
 // Finished implements event.Sink.
@@ -79,9 +85,7 @@ func (r *Reporter) NewBatch() *Batch { return &Batch{reporter: r} }
 
 // Waiting implements event.Sink.
 func (b *Batch) Waiting(region event.Region, elapsed time.Duration, status string) {
-	b.reporter.mu.Lock()
-	defer b.reporter.mu.Unlock()
-	b.reporter.console.waiting(region, elapsed, status, true)
+	b.reporter.waiting(region, elapsed, status, true)
 }
 
 // Finished implements event.Sink.
@@ -115,6 +119,13 @@ func (r *Reporter) Note(findings diag.List, line string) {
 	defer r.mu.Unlock()
 	if r.console.Findings(findings); line != "" {
 		r.console.Note("%s", line)
+	}
+}
+
+// Aside prints a line, unless it is empty or the console is quiet.
+func (r *Reporter) Aside(line string) {
+	if r.console.Detail != Quiet {
+		r.Note(nil, line)
 	}
 }
 

@@ -58,6 +58,9 @@ func (p *process) execute(ctx context.Context, args []string) int {
 			return diag.Unsupported("the command " + name)
 		}})
 	}
+	for _, command := range root.Commands() {
+		p.complete(command)
+	}
 	root.SetArgs(args)
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)

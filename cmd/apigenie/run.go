@@ -21,6 +21,9 @@ type runFlags struct {
 	consoleFlags
 	mocks, reports []string
 	embedded, bail bool
+	watch          bool
+	parallel       int
+	shard          shard
 	wait           duration
 	timeout        duration
 	minCoverage    percentage
@@ -43,21 +46,24 @@ func (p *process) runCommand() *cobra.Command {
 	flags.Var(&f.minCoverage, "min-coverage", "fail unless this share of the contract's messages was tested, not counting mocks")
 	flags.Var(&f.wait, "wait", "first wait this long for brokers, topics and @consumer groups that are still starting")
 	flags.BoolVar(&f.bail, "bail", false, "skip the rest after a region that does not pass")
+	flags.IntVar(&f.parallel, "parallel", 1, "run up to `N` files at the same time, each with its own cookies and globals")
+	flags.Var(&f.shard, "shard", "run only this share of the files, such as 2/4")
+	flags.BoolVar(&f.watch, "watch", false, "run again whenever a file, or anything that it reads, changes")
 	flags.Var(&f.timeout, "timeout", "for regions without a @timeout (default 10s; HTTP 30s)")
 	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT[=FILE]`: json, junit or html (repeatable)")
 	f.consoleFlags.register(command)
 	f.connectionFlags.register(flags)
-	unbuilt := []string{"parallel", "shard"}
-	for _, name := range unbuilt {
-		flags.String(name, "", "")
-		flags.Lookup(name).Hidden = true
-	}
+	command.MarkFlagsMutuallyExclusive("shard", "min-coverage") // a shard sees only its own part of the coverage
 	command.RunE = func(command *cobra.Command, paths []string) error {
-		if i := slices.IndexFunc(unbuilt, flags.Changed); i >= 0 {
-			return diag.Unsupported("--" + unbuilt[i])
-		}
-		if len(paths) == 0 {
+		switch {
+		case len(paths) == 0:
 			return usage("run needs a file or folder")
+		case f.parallel < 1:
+			return usage("--parallel must be at least 1")
+		case flags.Changed("tag") && len(f.tags) == 0:
+			return usage("--tag needs a tag")
+		case f.watch:
+			return p.watch(command.Context(), &f, paths)
 		}
 		return p.run(command.Context(), &f, paths)
 	}

@@ -85,11 +85,11 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		findings.Add(f.misses()...)
 	}
 	s.contracts = slices.Clone(p.compiler.Specs)
-	runs, disabled := false, false
+	runs, disabled := slices.ContainsFunc(s.plans, sends), slices.ContainsFunc(s.plans, (*regions.Plan).HasDisabled)
+	s.plans = f.shard.take(s.plans)
 	for _, plan := range s.plans {
-		disabled = disabled || plan.HasDisabled()
 		for _, region := range plan.Regions {
-			if runs = runs || !region.StandIn; region.Contract != nil && region.Method == "KAFKA" {
+			if region.Contract != nil && region.Method == "KAFKA" {
 				s.contracts = append(s.contracts, region.Contract.Documents...)
 			}
 		}
@@ -108,6 +108,10 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		findings.Add(usage("--min-coverage needs a contract").WithHint("name the document with --spec or # @spec"))
 	}
 	return s, findings
+}
+
+func sends(plan *regions.Plan) bool {
+	return slices.ContainsFunc(plan.Regions, func(region *regions.Region) bool { return !region.StandIn })
 }
 
 func allSkipped() *diag.Finding {
@@ -136,6 +140,11 @@ func (s *suite) startMocks(ctx context.Context, session *regions.Session) (playe
 }
 
 func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, report *reporter.Reporter) error {
+	if !slices.ContainsFunc(s.plans, sends) {
+		report.Note(nil, "this shard has nothing to run, since there are more shards than files")
+		report.Conclude(nil)
+		return nil
+	}
 	if f.embedded {
 		documents := slices.Concat(s.contracts, s.applications)
 		for _, plan := range s.standIns {
@@ -162,8 +171,12 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 	}
 	_, stopMocks, ok := s.startMocks(ctx, session)
 	session.Bail = session.Bail || !ok // without its mock, each region would only wait out its timeout
-	for _, plan := range s.plans {
-		session.Run(ctx, plan)
+	if f.parallel > 1 {
+		runAtOnce(ctx, session, s.plans, min(f.parallel, len(s.plans)), report)
+	} else {
+		for _, plan := range s.plans {
+			session.Run(ctx, plan)
+		}
 	}
 	stopMocks()
 	coverage := session.Coverage(s.contracts)

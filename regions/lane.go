@@ -1,0 +1,24 @@
+package regions
+
+import (
+	"context"
+
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+)
+
+// lane is what files that run one after another hand on to each other, and where their results go.
+type lane struct {
+	sink    event.Sink
+	globals expr.Globals
+}
+
+func newLane(sink event.Sink) *lane { return &lane{sink: sink} }
+
+// RunApart is Run for a file that runs beside others. It has its own sink, cookies and global variables.
+func (s *Session) RunApart(ctx context.Context, plan *Plan, sink event.Sink) {
+	f := s.newFileRun(plan)
+	f.lane = newLane(sink)
+	f.run(ctx)
+	f.endStandIns(ctx)
+}
