@@ -77,14 +77,16 @@ func (b Bound) isInText(record *codec.Record) bool {
 // CannotJudge reports whether a record lacks the form that the test looks into.
 func (b Bound) CannotJudge(record *codec.Record) bool {
 	looksInside := b.pathText != "" && b.pathText != "$"
+	// Bytes that were not read can still be compared with hex, or with nothing.
+	needsMeaning := b.expected != nil && b.expected.text != "null" && !strings.HasPrefix(b.expected.text, "0x")
 	switch b.subject {
 	case Key:
 		key := record.DecodedKey()
-		return key.Err != nil || looksInside && key.IsOpaque() && !value.IsJSON(record.Key)
+		return key.Err != nil || key.Unread && needsMeaning || looksInside && key.IsOpaque() && !value.IsJSON(record.Key)
 	case Body:
 		body := record.DecodedValue()
 		_, byIndex := b.path.FirstIndex() // as in ??, where body is the array of all records
-		return body.Err != nil || looksInside && body.IsOpaque() || byIndex && value.Kind(body.Value) == "object"
+		return body.Err != nil || body.Unread && needsMeaning || looksInside && body.IsOpaque() || byIndex && value.Kind(body.Value) == "object"
 	default:
 		return false
 	}

@@ -12,7 +12,6 @@ import (
 	"apigenie/internal/codec/avro"
 	"apigenie/internal/codec/protobuf"
 	"apigenie/internal/diag"
-	"apigenie/internal/registry"
 	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
@@ -26,8 +25,8 @@ type part struct {
 }
 
 var (
-	keyPart     = part{true, "key", CodeKey, registry.KeyIDHeader, "apicurio.key."}
-	payloadPart = part{false, "payload", CodePayload, registry.ValueIDHeader, "apicurio.value."}
+	keyPart     = part{true, "key", CodeKey, codec.KeyIDHeader, "apicurio.key."}
+	payloadPart = part{false, "payload", CodePayload, codec.ValueIDHeader, "apicurio.value."}
 )
 
 func (p part) bytesIn(m *wire.Message) *[]byte {

@@ -165,3 +165,18 @@ func TestTombstones(t *testing.T) {
 		{"a payload that allows null", withPayload("{type: object, nullable: true}"), []probe{{value: null}}},
 	})
 }
+
+func TestAnEmptyEnumAllowsNothing(t *testing.T) {
+	runScenarios(t, []scenario{{"enum", withPayload("{properties: {a: {enum: []}}}"), []probe{{value: `{}`}, {value: `{"a": 1}`, want: "payload /a"}}}})
+}
+
+// If each alternative judged the levels below it again, this would take 2^100 steps.
+func TestARecursiveOneOfGoesDeep(t *testing.T) {
+	const next = "next: {$ref: '#/components/schemas/Node'}"
+	document := withPayload("{$ref: '#/components/schemas/Node'}") + `components: {schemas: {Node: {oneOf: [
+  {required: [kind], properties: {kind: {const: a}, ` + next + `}}, {required: [kind], properties: {kind: {const: b}, ` + next + `}}]}}}`
+	nested := func(leaf string) string {
+		return strings.Repeat(`{"kind": "b", "next": `, 100) + leaf + strings.Repeat("}", 100)
+	}
+	runScenarios(t, []scenario{{"oneOf", document, []probe{{value: nested(`{"kind": "a"}`)}, {value: nested(`{}`), want: "/next/kind is required"}}}})
+}

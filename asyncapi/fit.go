@@ -9,7 +9,6 @@ import (
 	"apigenie/asyncapi/internal/schema"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
-	"apigenie/internal/registry"
 	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
@@ -214,7 +213,7 @@ func (f *fit) notJSON(rule diag.Span, data []byte, cause error) {
 }
 
 // registryHeaders carry a schema's id, and are not the application's.
-var registryHeaders = []string{registry.ValueIDHeader, registry.KeyIDHeader}
+var registryHeaders = []string{codec.ValueIDHeader, codec.KeyIDHeader}
 
 // readHeaders converts headers to the types that a schema asks for. An error means that it could not tell them.
 func readHeaders(s *schema.Schema, written []wire.Header) (headers *value.Object, err error) {

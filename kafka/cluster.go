@@ -68,8 +68,30 @@ func (c *Cluster) dropIdle(address string) {
 	delete(c.idle, address)
 }
 
+// errHungUp is a broker that closed the connection at the first request, when there was no login.
+var errHungUp = errors.New("closed at the first request")
+
 // call runs a request on a connection of its own.
 func (c *Cluster) call(ctx context.Context, address string, request func(*sarama.Broker) error) error {
+	// A broker that wants a login hangs up every time. First requests are all safe to repeat.
+	for range 3 {
+		if err := c.callOnce(ctx, address, request); !errors.Is(err, errHungUp) {
+			return err
+		}
+	}
+	return diag.Errorf("connect.auth", "%s closed the connection at the first request, as a broker does that wants a login", address).
+		WithHint("set the username and password headers, or APIGENIE_KAFKA_USERNAME and APIGENIE_KAFKA_PASSWORD")
+}
+
+// checkConnection finds out that an idle connection has died, which a request that gets no answer never would.
+func (c *Cluster) checkConnection(ctx context.Context, address string) error {
+	return c.call(ctx, address, func(b *sarama.Broker) error {
+		_, err := b.ApiVersions(&sarama.ApiVersionsRequest{})
+		return err
+	})
+}
+
+func (c *Cluster) callOnce(ctx context.Context, address string, request func(*sarama.Broker) error) error {
 	conn, err := c.borrow(ctx, address)
 	if err != nil {
 		return err
@@ -102,8 +124,7 @@ func (c *Cluster) call(ctx context.Context, address string, request func(*sarama
 	case !isConnectionLoss(err):
 		return diag.Errorf("broker.corrupt", "the exchange with %s could not be understood: %v", address, err)
 	case c.source == "" && c.config.Mechanism == "":
-		return diag.Errorf("connect.auth", "%s closed the connection at the first request, as a broker does that wants a login", address).
-			WithHint("set the username and password headers, or APIGENIE_KAFKA_USERNAME and APIGENIE_KAFKA_PASSWORD")
+		return errHungUp
 	default:
 		c.dropIdle(address) // they are most likely dead too
 		return transient{diag.Errorf("connection.lost", "the connection to %s was lost: %v", address, err), true}

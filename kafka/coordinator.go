@@ -25,7 +25,10 @@ func (c *Cluster) askCoordinator(ctx context.Context, group string, a access, re
 			code, err = request(b)
 			return err
 		})
-		return worse(err, a.refusal(code, "the group "+group))
+		if err != nil {
+			return err
+		}
+		return a.refusal(code, "the group "+group)
 	})
 }
 
@@ -82,7 +85,7 @@ func (c *Cluster) Assigned(ctx context.Context, group string) (assigned map[stri
 		assigned, state = map[string][]int32{}, "Dead"
 		classic, err := b.DescribeGroups(&sarama.DescribeGroupsRequest{Version: 3, Groups: []string{group}})
 		if err != nil || len(classic.Groups) != 1 {
-			return sarama.ErrNoError, err
+			return sarama.ErrUnknown, err
 		}
 		described := classic.Groups[0]
 		if code := sarama.KError(described.ErrorCode); code != sarama.ErrNoError && code != sarama.ErrGroupIDNotFound {
@@ -103,8 +106,15 @@ func (c *Cluster) Assigned(ctx context.Context, group string) (assigned map[stri
 		if errors.Is(err, sarama.ErrUnsupportedVersion) {
 			return sarama.ErrNoError, nil
 		}
-		if err != nil || len(modern.Groups) != 1 || modern.Groups[0].ErrorCode != sarama.ErrNoError {
-			return sarama.ErrNoError, err
+		if err != nil || len(modern.Groups) != 1 {
+			return sarama.ErrUnknown, err
+		}
+		switch code := modern.Groups[0].ErrorCode; code {
+		case sarama.ErrNoError:
+		case sarama.ErrGroupIDNotFound, sarama.ErrUnsupportedVersion:
+			return sarama.ErrNoError, nil
+		default:
+			return code, nil
 		}
 		state = modern.Groups[0].GroupState
 		for _, member := range modern.Groups[0].Members {

@@ -1,9 +1,11 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
+	"math"
 	"slices"
 	"sync"
 	"time"
@@ -35,8 +37,22 @@ type member struct {
 	current   context.Context
 	expire    context.CancelCauseFunc
 	heartbeat sync.WaitGroup
-	// next holds where each assigned partition goes on, and dirty whether that is still to be committed.
-	next  map[string]map[int32]int64
+	// known is the topics as they were when the generation began.
+	known    map[string]*topic
+	progress map[topicPartition]*progress // of each assigned partition
+}
+
+type topicPartition struct {
+	topic     string
+	partition int32
+}
+
+// progress is how far a member has got in a partition.
+type progress struct {
+	next int64
+	// ceiling is the first record that was skipped or held, which no commit passes.
+	ceiling int64
+	// dirty is whether records were dealt with since the last commit.
 	dirty bool
 }
 
@@ -63,10 +79,9 @@ func endsGeneration(code sarama.KError) bool {
 func (m *member) join(ctx context.Context) error {
 	m.stop()
 	var assigned map[string][]int32
-	var known map[string]*topic
 	for assigned == nil {
 		err := m.cluster.retry(ctx, func(bool) (err error) {
-			known, err = m.cluster.describe(ctx, namesOf(m.marks), lookup{fresh: true})
+			m.known, err = m.cluster.describe(ctx, namesOf(m.marks), lookup{fresh: true})
 			return err
 		})
 		if err == nil {
@@ -91,27 +106,41 @@ func (m *member) join(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	had := m.next
-	m.next, m.dirty = map[string]map[int32]int64{}, true
+	had := m.progress
+	m.progress = map[topicPartition]*progress{}
 	for i, start := range starts {
-		for partition, offset := range start.Offsets {
-			if committed, ok := commits[i].Offsets[partition]; ok && (committed > offset || !m.options.SkipBacklog) {
-				offset = committed
-			}
-			// Nothing is read twice if a commit came too late, and what retention has removed is gone.
-			start.Offsets[partition] = max(offset, had[start.Topic][partition], oldest[i].Offsets[partition])
+		for partition, mark := range start.Offsets {
+			at := topicPartition{start.Topic, partition}
+			p := cmp.Or(had[at], &progress{ceiling: math.MaxInt64})
+			committed, hasCommit := commits[i].Offsets[partition]
+			// What retention has removed is gone.
+			m.progress[at], start.Offsets[partition] = p, p.resume(mark, max(committed, oldest[i].Offsets[partition]), hasCommit, m.options.SkipBacklog)
 		}
-		m.next[start.Topic] = maps.Clone(start.Offsets)
 	}
 	m.reader = m.cluster.newReader(wire.ReadOptions{Uncommitted: m.options.Uncommitted, OnlyMarked: true})
 	m.reader.Watch(starts...)
 	m.current, m.expire = context.WithCancelCause(m.cluster.life)
-	m.heartbeat.Go(func() { m.expire(m.beat(m.current, known)) })
+	m.heartbeat.Go(func() { m.expire(m.beat(m.current)) })
 	return nil
 }
 
+// resume returns where reading goes on, given the first record that the group has not read.
+func (p *progress) resume(mark, unread int64, hasCommit, skipBacklog bool) int64 {
+	if unread > p.ceiling { // another member has been past it
+		p.ceiling = math.MaxInt64
+	}
+	if hasCommit && skipBacklog && unread < mark {
+		p.ceiling = min(p.ceiling, unread)
+	}
+	// Nothing is read twice if a commit came too late.
+	if p.next = max(p.next, unread); !hasCommit || skipBacklog {
+		p.next = max(p.next, mark)
+	}
+	return p.next
+}
+
 // beat keeps the member in the group, until the generation is over or a topic has other partitions than it knew of.
-func (m *member) beat(ctx context.Context, known map[string]*topic) error {
+func (m *member) beat(ctx context.Context) error {
 	request := &sarama.HeartbeatRequest{Version: 2, GroupId: m.options.Group, GenerationId: m.generation, MemberId: m.id}
 	for ticks, names := time.Tick(heartbeatInterval), namesOf(m.marks); ; {
 		select {
@@ -131,10 +160,14 @@ func (m *member) beat(ctx context.Context, known map[string]*topic) error {
 			return err
 		}
 		now, err := m.cluster.describe(ctx, names, lookup{})
-		if over || err == nil && !maps.EqualFunc(now, known, func(a, b *topic) bool { return len(a.leaders) == len(b.leaders) }) {
+		if over || err == nil && m.isOutgrown(now) {
 			return errRebalance
 		}
 	}
+}
+
+func (m *member) isOutgrown(now map[string]*topic) bool {
+	return !maps.EqualFunc(now, m.known, func(a, b *topic) bool { return len(a.leaders) == len(b.leaders) })
 }
 
 // stop ends the generation on our side.
@@ -187,31 +220,46 @@ func (m *member) Next(ctx context.Context) ([]*wire.Message, error) {
 	}
 }
 
+// Seal joins again for the topics and partitions that have come since the last heartbeat.
 func (m *member) Seal(ctx context.Context) error {
-	if err := m.keepUp(ctx); err != nil {
-		return err
+	for {
+		if err := m.keepUp(ctx); err != nil {
+			return err
+		}
+		if err := m.reader.Seal(ctx); err != nil {
+			return err
+		}
+		if now, err := m.cluster.describe(ctx, namesOf(m.marks), lookup{}); err != nil || !m.isOutgrown(now) {
+			return err
+		}
+		m.expire(errRebalance)
 	}
-	return m.reader.Seal(ctx)
 }
 
 func (m *member) Status() []wire.TopicStatus { return m.reader.Status() }
 
 func (m *member) Done(message *wire.Message) {
-	if _, assigned := m.next[message.Topic][message.Partition]; assigned {
-		m.next[message.Topic][message.Partition], m.dirty = message.Offset+1, true
+	if p := m.progress[topicPartition{message.Topic, message.Partition}]; p != nil {
+		p.next, p.dirty = message.Offset+1, true
+	}
+}
+
+func (m *member) Hold(message *wire.Message) {
+	if p := m.progress[topicPartition{message.Topic, message.Partition}]; p != nil {
+		p.ceiling = min(p.ceiling, message.Offset)
 	}
 }
 
 func (m *member) Commit(ctx context.Context) error {
 	request := &sarama.OffsetCommitRequest{Version: 6, ConsumerGroup: m.options.Group, ConsumerGroupGeneration: m.generation, ConsumerID: m.id}
-	count := 0
-	for name, partitions := range m.next {
-		for partition, offset := range partitions {
-			request.AddBlockWithLeaderEpoch(name, partition, offset, -1, 0, "")
-			count++
+	var due []*progress
+	for at, p := range m.progress {
+		if p.dirty {
+			request.AddBlockWithLeaderEpoch(at.topic, at.partition, min(p.next, p.ceiling), -1, 0, "")
+			due = append(due, p)
 		}
 	}
-	if !m.dirty || count == 0 {
+	if len(due) == 0 {
 		return nil
 	}
 	err := m.ask(ctx, func(b *sarama.Broker) (code sarama.KError, err error) {
@@ -221,12 +269,14 @@ func (m *member) Commit(ctx context.Context) error {
 		}
 		for _, partitions := range response.Errors {
 			for _, refusal := range partitions {
-				code = max(code, refusal)
+				code = cmp.Or(code, refusal)
 			}
 		}
 		return code, nil
 	})
-	m.dirty = err != nil
+	for _, p := range due {
+		p.dirty = err != nil
+	}
 	return err
 }
 

@@ -142,6 +142,11 @@ func (s *sending) round(ctx context.Context, topics map[string]*topic) error {
 }
 
 func (s *sending) request(ctx context.Context, leader string, queues []*queue) error {
+	if s.acks == wire.AcksNone {
+		if err := s.cluster.checkConnection(ctx, leader); err != nil {
+			return err
+		}
+	}
 	request := &sarama.ProduceRequest{Version: produceVersion, Timeout: 30_000, RequiredAcks: requiredAcks[s.acks]}
 	for i, total := 0, 0; i < len(queues); i++ {
 		batch, bytes := queues[i].nextBatch()

@@ -3,7 +3,6 @@ package regions
 import (
 	"cmp"
 	"crypto/tls"
-	"slices"
 	"strings"
 
 	"apigenie/internal/auth"
@@ -12,6 +11,7 @@ import (
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
 	"apigenie/internal/registry"
+	"apigenie/internal/secret"
 	"apigenie/kafka"
 )
 
@@ -37,22 +37,58 @@ type registryAccess struct {
 	bearer                       clientconfig.Bearer
 }
 
-// field is where a header's value goes.
+// field is where a header's value goes, or nil.
 func (a *access) field(header string) *string {
-	sasl, keys := &a.cluster.sasl, &a.cluster.tls
-	return map[string]*string{
-		"mechanism": &sasl.Mechanism, "username": &sasl.Username, "password": &sasl.Password,
-		"token": &sasl.Token, "token-url": &sasl.OAuth.TokenURL, "client-id": &sasl.OAuth.ClientID, "client-secret": &sasl.OAuth.ClientSecret,
-		"scope": &sasl.OAuth.Scope, "audience": &sasl.OAuth.Audience,
-		"aws-region": &sasl.IAM.Region, "aws-profile": &sasl.IAM.Profile, "aws-role": &sasl.IAM.RoleARN,
-		"truststore": &keys.CAPath, "truststore-password": &keys.CAPassword, "keystore": &keys.CertPath, "keystore-password": &keys.StorePassword,
-		"private-key": &keys.KeyPath, "key-password": &keys.KeyPassword,
-		"registry": &a.registry.url, "registry-username": &a.registry.username, "registry-password": &a.registry.password,
-		"registry-token": &a.registry.bearer.Token,
-	}[header]
+	switch sasl, keys := &a.cluster.sasl, &a.cluster.tls; header {
+	case "mechanism":
+		return &sasl.Mechanism
+	case "username":
+		return &sasl.Username
+	case "password":
+		return &sasl.Password
+	case "token":
+		return &sasl.Token
+	case "token-url":
+		return &sasl.OAuth.TokenURL
+	case "client-id":
+		return &sasl.OAuth.ClientID
+	case "client-secret":
+		return &sasl.OAuth.ClientSecret
+	case "scope":
+		return &sasl.OAuth.Scope
+	case "audience":
+		return &sasl.OAuth.Audience
+	case "aws-region":
+		return &sasl.IAM.Region
+	case "aws-profile":
+		return &sasl.IAM.Profile
+	case "aws-role":
+		return &sasl.IAM.RoleARN
+	case "truststore":
+		return &keys.CAPath
+	case "truststore-password":
+		return &keys.CAPassword
+	case "keystore":
+		return &keys.CertPath
+	case "keystore-password":
+		return &keys.StorePassword
+	case "private-key":
+		return &keys.KeyPath
+	case "key-password":
+		return &keys.KeyPassword
+	case "registry":
+		return &a.registry.url
+	case "registry-username":
+		return &a.registry.username
+	case "registry-password":
+		return &a.registry.password
+	case "registry-token":
+		return &a.registry.bearer.Token
+	}
+	return nil
 }
 
-// resolveAccess takes each setting from the region's header, else its config file, else the environment.
+// resolveAccess takes each identity from the region's headers, else its config file, else the environment.
 func (k *kafkaSettings) resolveAccess(session *Session, scope *expr.Scope) (*access, error) {
 	r := &resolver{scope: scope}
 	address, config := resolve(r, k.address, kafka.Address{}), resolve(r, k.config, &clientconfig.Settings{})
@@ -63,55 +99,116 @@ func (k *kafkaSettings) resolveAccess(session *Session, scope *expr.Scope) (*acc
 		}
 		address.Secure = secure
 	}
+	all := k.sources(r, config, session.Secrets)
+	if r.err != nil {
+		return nil, r.err
+	}
 	// A file that asks for TLS gets it, whatever the address says. One that does not never takes it away.
-	a := &access{cluster: clusterAccess{
-		bootstrap: strings.Join(address.Bootstrap, ","), secure: address.Secure || config.Secure != nil && *config.Secure,
-		clientID: config.ClientID, tls: config.TLS, sasl: config.SASL,
+	a := &access{registry: all.registry(), cluster: clusterAccess{
+		bootstrap: strings.Join(address.Bootstrap, ","), secure: address.Secure || strings.HasSuffix(config.Protocol, "SSL"), clientID: config.ClientID,
 	}}
-	fromFile := config.Registry
-	a.registry = registryAccess{
-		url: strings.Join(fromFile.URLs, ","), username: fromFile.Username, password: fromFile.Password,
-		logicalCluster: fromFile.LogicalCluster, identityPool: fromFile.IdentityPool, tls: fromFile.TLS, bearer: fromFile.Bearer,
+	if a.cluster.secure {
+		a.cluster.tls = all.tls()
+	}
+	headers, file, env := all[0], all[1], all[2]
+	var mistake *diag.Finding
+	noLogin := (k.access["username"] != nil || k.access["password"] != nil) && headers.cluster.sasl == clientconfig.SASL{}
+	if a.cluster.sasl, mistake = all.sasl(); noLogin && a.cluster.sasl.Username+a.cluster.sasl.Password == "" {
+		a.cluster.sasl, mistake = clientconfig.SASL{}, nil // empty headers turn off what the others say
+	} else if a.cluster.sasl.Mechanism == "" && strings.HasPrefix(config.Protocol, "SASL") {
+		mistake = diag.Errorf("connect.auth", "security.protocol is %s, but there are no credentials", config.Protocol).
+			WithHint("add them to the config, or set the username and password headers, or APIGENIE_KAFKA_USERNAME and APIGENIE_KAFKA_PASSWORD")
 	}
 	for _, header := range KafkaHeaders {
-		if header.Env == "" {
-			continue
-		}
-		text, given := scope.Getenv(header.Env)
-		if written := k.access[header.Name]; written != nil {
-			text = resolve(r, written, "")
-		} else if !given || text == "" || a.has(header.Name) {
-			continue
-		} else if text, r.err = parseAccess(header, "")(text); r.err != nil {
-			finding := diag.From(r.err, "header.value.invalid")
-			finding.Message = header.Env + ": " + finding.Message
-			return nil, finding
-		}
-		if header.Secret {
-			session.Secrets.Add(text)
-		}
-		if session.Secrets.LearnText(text); text != "" {
+		if text := a.get(header.Name); text != "" && (text == headers.get(header.Name) || text == env.get(header.Name) && text != file.get(header.Name)) {
 			a.shown = append(a.shown, event.Header{Name: header.Name, Value: text, Secret: header.Secret})
 		}
-		a.set(header.Name, text)
 	}
-	if r.err != nil || session.Broker != "" {
-		return a, r.err
+	switch {
+	case session.Broker != "":
+		return a, nil
+	case mistake != nil:
+		for _, name := range []string{"mechanism", "token-url", "client-id", "client-secret", "username", "password"} {
+			mistake.At(k.access[name].span())
+		}
+		return nil, mistake.At(k.config.span())
+	case !a.cluster.secure && config.Protocol == "" && config.TLS.HasStores():
+		return nil, diag.Errorf("config.unused", "the config has TLS settings, but neither it nor the address asks for TLS").At(k.config.span()).
+			WithHint("write kafkas://, or set security.protocol")
 	}
-	if mistake := a.settleMechanism(k); mistake != nil {
-		return nil, mistake.At(cmp.Or(k.access["mechanism"].span(), k.config.span(), k.access["username"].span(), k.access["password"].span()))
-	}
-	return a, nil
+	return a, k.refuseUnused(headers, a)
 }
 
-func (a *access) has(header string) bool {
+// sources reads the three. A header that is empty takes its setting away from the other two.
+func (k *kafkaSettings) sources(r *resolver, config *clientconfig.Settings, secrets *secret.Set) sources {
+	headers, env := &access{}, &access{}
+	file := &access{cluster: clusterAccess{tls: config.TLS, sasl: config.SASL}, registry: registryAccess{
+		url: strings.Join(config.Registry.URLs, ","), username: config.Registry.Username, password: config.Registry.Password,
+		logicalCluster: config.Registry.LogicalCluster, identityPool: config.Registry.IdentityPool, tls: config.Registry.TLS, bearer: config.Registry.Bearer,
+	}}
+	for _, header := range KafkaHeaders {
+		if header.Env == "" || r.err != nil {
+			continue
+		}
+		learn := func(text string) string {
+			if secrets.LearnText(text); header.Secret {
+				secrets.Add(text)
+			}
+			return text
+		}
+		written := k.access[header.Name]
+		if headers.set(header.Name, learn(resolve(r, written, ""))); written != nil && headers.get(header.Name) == "" {
+			file.set(header.Name, "")
+			continue
+		}
+		text, _ := r.scope.Getenv(header.Env)
+		if text, err := parseAccess(header, "")(learn(text)); err == nil {
+			env.set(header.Name, text)
+		} else if written == nil && file.get(header.Name) == "" {
+			finding := diag.From(err, "header.value.invalid")
+			finding.Message, r.err = header.Env+": "+finding.Message, finding
+		}
+	}
+	if (config.Protocol == "PLAINTEXT" || config.Protocol == "SSL") && headers.cluster.sasl == (clientconfig.SASL{}) {
+		env.cluster.sasl = clientconfig.SASL{} // the file says that there is no login
+	}
+	return sources{headers, file, env}
+}
+
+// refuseUnused finds a header that has no effect. The environment serves many regions, so it may hold more than one uses.
+func (k *kafkaSettings) refuseUnused(headers, used *access) error {
+	for _, header := range KafkaHeaders {
+		name := header.Name
+		if text := headers.get(name); text == "" || text == used.get(name) {
+			continue
+		}
+		why := "the login is " + cmp.Or(used.cluster.sasl.Mechanism, "off")
+		switch ofTLS := strings.Contains(name, "store") || strings.Contains(name, "key"); {
+		case ofTLS && !used.cluster.secure:
+			why = "the address is not kafkas://"
+		case ofTLS:
+			why = "there is no store for it to open"
+		case strings.HasPrefix(name, "registry") && used.registry.url == "":
+			why = "no registry is named"
+		case strings.HasPrefix(name, "registry"):
+			why = "registry-token is given too"
+		case used.cluster.sasl.Token != "":
+			why = "the login is by a fixed token"
+		}
+		return diag.Errorf("header.unused", "%s would not be used, because %s", name, why).At(k.access[name].span()).
+			WithHint("change that, or remove the header; an empty value counts as none")
+	}
+	return nil
+}
+
+// get is empty for a header that is not about access.
+func (a *access) get(header string) string {
 	if header == "extensions" {
-		return len(a.cluster.sasl.Extensions.Map()) > 0
+		return a.cluster.sasl.Extensions.String()
 	}
-	return *a.field(header) != ""
+	return *cmp.Or(a.field(header), new(""))
 }
 
-// set gives a setting a value, and takes away what the config file said in its place.
 func (a *access) set(header, text string) {
 	switch keys := &a.cluster.tls; header {
 	case "extensions":
@@ -123,44 +220,8 @@ func (a *access) set(header, text string) {
 		keys.CertPEM, keys.KeyPEM, keys.KeyPath = "", "", ""
 	case "private-key":
 		keys.KeyPEM = ""
-	case "token-url":
-		if !slices.ContainsFunc(a.shown, func(h event.Header) bool { return h.Name == "token" }) {
-			a.cluster.sasl.Token = ""
-		}
-	case "registry-username":
-		a.registry.bearer = clientconfig.Bearer{}
 	}
 	*a.field(header) = text
-}
-
-// settleMechanism infers a mechanism that is not named, and keeps only the credentials that it uses.
-func (a *access) settleMechanism(k *kafkaSettings) *diag.Finding {
-	sasl := &a.cluster.sasl
-	hasToken, hasLogin := sasl.Token != "" || sasl.OAuth.TokenURL != "", sasl.Username != "" || sasl.Password != ""
-	writesLogin := k.access["username"] != nil || k.access["password"] != nil
-	switch {
-	case writesLogin && !hasLogin && k.access["mechanism"] == nil: // empty headers turn off what the environment says
-		*sasl = clientconfig.SASL{}
-	case sasl.Mechanism != "":
-	case hasToken && !writesLogin:
-		sasl.Mechanism = kafka.OAuthBearer
-	case hasLogin:
-		sasl.Mechanism = kafka.Plain
-	}
-	switch sasl.Mechanism {
-	case "", kafka.MSKIAM:
-	case kafka.OAuthBearer:
-		if !hasToken {
-			return diag.Errorf("connect.auth", "OAUTHBEARER needs a token, or a place to get one").
-				WithHint("set the token header, or token-url, client-id and client-secret, or their APIGENIE_KAFKA_ variables")
-		}
-	default:
-		if sasl.Username == "" || sasl.Password == "" {
-			return diag.Errorf("connect.auth", "SASL %s needs both a username and a password", sasl.Mechanism).
-				WithHint("set the two headers, or APIGENIE_KAFKA_USERNAME and APIGENIE_KAFKA_PASSWORD")
-		}
-	}
-	return nil
 }
 
 // parseAccess checks the value of a header that is about access. Paths start from dir.

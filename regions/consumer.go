@@ -17,6 +17,8 @@ import (
 // pollEvery is how often a group is looked at while a region waits for it.
 const pollEvery = 20 * time.Millisecond
 
+const noCommit = "it has no commit"
+
 // poll calls look until it says that it is done, fails, or has been called once after the deadline.
 func poll(ctx context.Context, deadline time.Time, look func() (done bool, err error)) (bool, error) {
 	for {
@@ -101,8 +103,15 @@ func (t *turn) behind(ctx context.Context, group string, targets []wire.Mark) (b
 			if name := fmt.Sprintf("%s[%d]", targets[i].Topic, partition); lags && has {
 				behind = append(behind, fmt.Sprintf("on %s it has committed %d, and needs %d", name, committed, target))
 			} else if lags {
-				behind = append(behind, fmt.Sprintf("on %s it has no commit, and needs %d", name, target))
+				behind = append(behind, fmt.Sprintf("on %s %s, and needs %d", name, noCommit, target))
 			}
+		}
+	}
+	hasOffsets := func(mark wire.Mark) bool { return len(mark.Offsets) > 0 }
+	if err == nil && len(behind) == 0 && slices.ContainsFunc(targets, hasOffsets) && !slices.ContainsFunc(commits, hasOffsets) {
+		var state string // on an empty topic any name at all would have caught up
+		if _, state, err = t.conn.Assigned(ctx, group); state == "Dead" {
+			behind = []string{"it has no members and no commits"}
 		}
 	}
 	return behind, err
@@ -142,6 +151,9 @@ func (t *turn) consumerTimeout(ctx context.Context, group string, behind []strin
 		finding.Hint = "there is no such group: check its name, and that the service is running"
 	case len(assigned) == 0:
 		finding.WithHint("it has no partitions now (its state is %s): is the service running?", state)
+	case slices.ContainsFunc(behind, func(line string) bool { return strings.Contains(line, noCommit) }):
+		finding.WithHint("it reads %s; with auto.offset.reset=latest it skips what came before it was ready, so use run --wait or earliest; "+
+			"a consumer that commits every 5 s needs a longer @timeout", strings.Join(sortedKeys(assigned), ", "))
 	default:
 		finding.WithHint("it reads %s; a consumer that commits every 5 s needs a longer @timeout", strings.Join(sortedKeys(assigned), ", "))
 	}

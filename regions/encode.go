@@ -103,7 +103,7 @@ func (c *conversation) frame(out *outgoing, key, value bool) error {
 		case err != nil:
 			return diag.From(err, "").At(out.part.span)
 		case framing == asyncapi.FramingInHeader:
-			record.Headers = append(record.Headers, wire.Header{Name: side.idHeader(), Value: writer.Header()})
+			record.Headers = append(record.Headers, wire.Header{Name: codec.IDHeader(side.isKey), Value: writer.Header()})
 		default:
 			*data = writer.Frame(*data)
 		}

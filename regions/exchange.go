@@ -221,6 +221,9 @@ func (x *exchange) judge(record *codec.Record) (*request, reason) {
 	if why == noID && x.expect.exactly && x.idsInPayload() && record.DecodedValue().IsOpaque() && x.passes(record) {
 		x.undecodable(record, "pairing", diag.Span{})
 	}
+	if why == otherID && x.expect.exactly && x.hidesID(record) && x.passes(record) {
+		x.undecodable(record, "pairing", diag.Span{})
+	}
 	if why != counts {
 		return nil, why
 	}
@@ -246,6 +249,14 @@ func (x *exchange) idsInPayload() bool {
 	return slices.ContainsFunc(x.groups, func(g *replyGroup) bool { return g.pairing.location != nil && !g.pairing.location.InHeader })
 }
 
+// hidesID reports whether a record's id is in bytes that were not read, while the requests' ids were.
+func (x *exchange) hidesID(record *codec.Record) bool {
+	return slices.ContainsFunc(x.groups, func(g *replyGroup) bool {
+		whole := g.pairing.whole
+		return whole != nil && whole(record).Unread && !whole(g.requests[0].record).Unread
+	})
+}
+
 // passes applies @where. When no more records may come, one that cannot be decoded might be the one that must not.
 func (x *exchange) passes(record *codec.Record) bool {
 	var blind *assert.Bound
@@ -267,6 +278,9 @@ func (x *exchange) undecodable(record *codec.Record, directive string, span diag
 	x.culprit = record
 	x.problem = diag.Errorf("record.undecodable", "%s cannot look into %s, so it may be a record that must not come", directive, record.Where()).At(span).
 		WithHint("body is one record's value here; leave other kinds of record out with a @where on their key or a header")
+	if record.DecodedKey().Unread || record.DecodedValue().Unread {
+		x.problem.WithHint("say what its bytes are with registry, schema, key-schema, key-format or value-format, or leave it out with a @where on its key or a header")
+	}
 }
 
 func (x *exchange) unexpected(record *codec.Record, remark string) {

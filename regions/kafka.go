@@ -50,6 +50,9 @@ func (c *compilation) kafkaHeaders(request *parser.Request) map[string]diag.Span
 			for i, h := range KafkaHeaders {
 				names[i] = h.Name
 			}
+			if meant, _ := findHeader(diag.Nearest(name, names)); name != "" && (meant.Name == "" || meant.Secret) {
+				c.Secrets.Declare(written.Value.Text()) // its line is quoted, and it may be a credential under another tool's name
+			}
 			c.report(diag.Errorf("header.unknown", "%s is not a header of a KAFKA region", cmp.Or(name, written.Value.Text())).At(cmp.Or(written.Name, written.Value)).
 				WithHint("for a record header, write # @property NAME VALUE above the request line").Suggesting(name, names))
 		case repeated:

@@ -20,6 +20,8 @@ type pairing struct {
 	id   func(*codec.Record) (string, bool)
 	// location is the same place for a mock to write to, if it is in a header or the payload.
 	location *asyncapi.Location
+	// whole is the key or the value, if all of it is the id.
+	whole func(*codec.Record) codec.Decoded
 }
 
 // strictness is what becomes of a record on a topic where replies are expected.
@@ -55,9 +57,11 @@ func parseMatch(text diag.Span) (*pairing, error) {
 	p, argument := &pairing{name: text.Text()}, rest.Text()
 	switch subject := strings.ToLower(word.Text()); {
 	case subject == "key" && argument == "":
-		p.id = func(r *codec.Record) (string, bool) { return string(r.Key), r.Key != nil }
+		p.whole = (*codec.Record).DecodedKey
+		p.id = func(r *codec.Record) (string, bool) { return wholeID(r.DecodedKey(), r.Key) }
 	case (subject == "value" || subject == "body") && argument == "":
-		p.id = func(r *codec.Record) (string, bool) { return string(r.Value), r.Value != nil }
+		p.whole = (*codec.Record).DecodedValue
+		p.id = func(r *codec.Record) (string, bool) { return wholeID(r.DecodedValue(), r.Value) }
 	case subject == "header" && argument != "":
 		p.location = &asyncapi.Location{InHeader: true, Path: []string{argument}}
 		p.id = func(r *codec.Record) (string, bool) {
@@ -81,6 +85,14 @@ func parseMatch(text diag.Span) (*pairing, error) {
 		return nil, fmt.Errorf("@match cannot pair by %q", text.Text())
 	}
 	return p, nil
+}
+
+// wholeID is a key's or value's bytes, or what they say if they hold a schema id, which the reply need not share.
+func wholeID(decoded codec.Decoded, data []byte) (string, bool) {
+	if decoded.ByID {
+		return value.Text(decoded.Value), true
+	}
+	return string(data), data != nil
 }
 
 // conventional pairs by a correlationId header, however it is spelled.

@@ -11,7 +11,6 @@ import (
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
-	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/internal/wire"
 	"apigenie/parser"
@@ -171,7 +170,7 @@ func (p *part) render(scope *expr.Scope, request *codec.Record) (rendered, error
 	if request != nil {
 		m.Headers = slices.DeleteFunc(slices.Clone(request.Headers), func(h wire.Header) bool {
 			// A schema's id describes the request's bytes.
-			stale := h.Name == registry.ValueIDHeader && !bytes.Equal(m.Value, request.Value) || h.Name == registry.KeyIDHeader && !bytes.Equal(m.Key, request.Key)
+			stale := h.Name == codec.ValueIDHeader && !bytes.Equal(m.Value, request.Value) || h.Name == codec.KeyIDHeader && !bytes.Equal(m.Key, request.Key)
 			return stale || slices.ContainsFunc(p.properties, func(own property) bool { return own.name == h.Name })
 		})
 	}

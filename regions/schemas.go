@@ -34,6 +34,7 @@ type schemas struct {
 	register   bool
 	// registry is nil if there is none. Configured is false if there is only the one that --embedded brings.
 	registry   func() (*registry.Client, error)
+	access     registryAccess
 	configured bool
 	embedded   bool
 	// offline is for check, which leaves out whatever needs a registry.
@@ -74,6 +75,7 @@ func (k *kafkaSettings) schemas(r *resolver) *schemas {
 
 func (s *schemas) connect(session *Session, a registryAccess) {
 	if s.offline, s.configured, s.embedded = false, a.url != "", session.Registry != nil; s.configured || s.embedded {
+		s.access = a
 		s.registry = sync.OnceValues(func() (*registry.Client, error) { return session.registry(a) })
 	}
 }
@@ -91,13 +93,6 @@ func (s *schemas) side(isKey bool) *side {
 }
 
 func (s *side) name() string { return map[bool]string{true: "key", false: "value"}[s.isKey] }
-
-func (s *side) idHeader() string {
-	if s.isKey {
-		return registry.KeyIDHeader
-	}
-	return registry.ValueIDHeader
-}
 
 // ping reports whether the registry answers.
 func (s *schemas) ping(ctx context.Context) error {
@@ -147,8 +142,9 @@ func (c *conversation) newCodecs() codec.Codecs {
 			return side.format
 		}
 		var plain codec.Decoder = side.format
+		ownTopic := m.Topic == c.topic || c.plan.parts == 0
 		switch {
-		case side.local != nil && (m.Topic == c.topic || c.plan.parts == 0):
+		case side.local != nil && ownTopic:
 			plain = side.local
 		case c.region.Contract != nil:
 			plain = cmp.Or[codec.Decoder](c.contractDecoder(m.Topic, isKey), plain)
@@ -156,9 +152,11 @@ func (c *conversation) newCodecs() codec.Codecs {
 		if _, isFormat := plain.(codec.Format); isFormat && side.local != nil { // another topic may well have another schema
 			plain = firstOf{side.local, plain}
 		}
-		id, _ := m.Header(side.idHeader())
+		id, _ := m.Header(codec.IDHeader(isKey))
 		_, isFormat := plain.(codec.Format)
 		switch framed := registry.IsFramed(data, id); {
+		case framed && id == nil && s.registry != nil && s.onlyLooksFramed(side, data, ownTopic):
+			return plain
 		// A number as Java writes it starts with zeros too, and no schema has the id 0.
 		case framed && s.configured && (id != nil || string(data[:5]) != "\x00\x00\x00\x00\x00") && (isFormat || s.register || side.local != nil):
 			return codec.ByID{Decoder: fromRegistry{s, id}}
@@ -172,6 +170,23 @@ func (c *conversation) newCodecs() codec.Codecs {
 			return plain
 		}
 	}}
+}
+
+// onlyLooksFramed reports whether bytes start with a zero by chance, as plain Avro, an int64 or a UUID may.
+func (s *schemas) onlyLooksFramed(side *side, data []byte, ownTopic bool) bool {
+	if side.local != nil {
+		if _, _, err := side.local.Decode(data); err != nil {
+			return false
+		}
+	} else if !side.isKey || len(data) != 8 && len(data) != 16 {
+		return false
+	}
+	client, err := s.registry()
+	if err != nil {
+		return false
+	}
+	name, err := client.TypeOf(context.Background(), data)
+	return err == nil && (name == "" || side.local != nil && ownTopic && name != side.local.Type().Name())
 }
 
 func isBinary(data []byte) bool {

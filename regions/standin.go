@@ -120,9 +120,12 @@ func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
 	defer s.guard.Unlock()
 	defer s.account(s.lengths())
 	var answers []*outgoing
+	var answered []*wire.Message
 	for _, m := range messages {
 		if record := s.accept(m); record != nil {
-			answers = append(answers, s.answer(record)...)
+			if more := s.answer(record); len(more) > 0 {
+				answers, answered = append(answers, more...), append(answered, m)
+			}
 		}
 		if s.problem != nil {
 			if err := s.reportProblem(); err != nil {
@@ -131,7 +134,11 @@ func (s *standIn) take(ctx context.Context, messages []*wire.Message) error {
 			s.problem, s.expect.exactly = nil, false // it has failed, but others still need its answers
 		}
 	}
-	if err := s.sendAll(ctx, answers); err != nil && ctx.Err() == nil { // the next answer may get through
+	sent, err := s.sendAll(ctx, answers)
+	if !sent {
+		s.hold(answered...)
+	}
+	if err != nil && ctx.Err() == nil { // the next answer may get through
 		s.result.Abort(diag.From(err, "send.refused").At(s.region.span))
 	}
 	_ = s.commit(ctx) // what fails, in a rebalance say, goes with the next commit
@@ -143,17 +150,24 @@ func (s *standIn) announce(ctx context.Context, batch []*outgoing) error {
 	s.guard.Lock()
 	defer s.guard.Unlock()
 	defer s.account(s.lengths())
-	return s.sendAll(ctx, batch)
+	_, err := s.sendAll(ctx, batch)
+	return err
 }
 
-func (s *standIn) sendAll(ctx context.Context, batch []*outgoing) error {
+// hold keeps a group from committing requests that got no answer.
+func (s *standIn) hold(requests ...*wire.Message) {
+	for i := 0; i < len(requests) && s.member != nil; i++ {
+		s.member.Hold(requests[i])
+	}
+}
+
+func (s *standIn) sendAll(ctx context.Context, batch []*outgoing) (bool, error) {
 	if len(batch) == 0 {
-		return nil
+		return true, nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(s.timeout, s.session.ConnectTimeout))
 	defer cancel()
-	_, err := s.send(ctx, batch)
-	return err
+	return s.send(ctx, batch)
 }
 
 // lengths is how much a stand-in's result holds.
@@ -208,7 +222,9 @@ func (s *standIn) answer(record *codec.Record) []*outgoing {
 	answers, obstacles := s.compose(record, verdict)
 	// What an @invalid region sent is not the stand-in's fault, and nor is an answer that cannot be made from it.
 	if findings := slices.Concat(verdict.Findings, obstacles); len(findings) > 0 && !s.session.isInvalid(record.Message) {
-		s.result.Fail(findings.At(s.region.span)...)
+		if s.result.Fail(findings.At(s.region.span)...); len(obstacles) > 0 {
+			s.hold(record.Message)
+		}
 	}
 	return answers
 }

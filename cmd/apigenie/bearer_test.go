@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -78,5 +79,15 @@ func TestIAM(t *testing.T) {
 	pass(t, fmt.Sprintf(region, "eu-west-1"))
 	if code, stdout, _ := execute(t, fmt.Sprintf(region, "us-east-1"), "run", "-"); code != 1 || !strings.Contains(stdout, "refused the token") {
 		t.Errorf("exit %d\n%s", code, stdout)
+	}
+}
+
+func TestWaitDoesNotHammerARefusedLogin(t *testing.T) {
+	t.Parallel()
+	var attempts atomic.Int32
+	broker, _ := bearerBroker(t, 0, func(string) error { return fmt.Errorf("refusal %d", attempts.Add(1)) })
+	code, stdout, _ := execute(t, "KAFKA "+broker+"\ntopic: t\ntoken: wrong\n\nx", "run", "-", "--wait", "2500")
+	if code != 1 || !strings.Contains(stdout, "refused the token") || attempts.Load() > 2 {
+		t.Errorf("exit %d after %d attempts\n%s", code, attempts.Load(), stdout)
 	}
 }

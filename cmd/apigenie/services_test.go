@@ -16,16 +16,26 @@ import (
 	"apigenie/internal/registry/registrytest"
 )
 
-// member [-after T] [-modern] GROUP FROM TO starts a service that joins a group, copies each record, and
-// commits. -modern uses the consumer protocol of Kafka 4.
+// member [-after T] [-modern] [-latest T] GROUP FROM TO starts a service that joins a group, copies each record, and
+// commits. -modern uses the consumer protocol of Kafka 4. With -latest it starts at the ends, which it looks up T after it has its partitions.
 func startMember(ts *testscript.TestScript, _ bool, args []string) {
 	p, flags := peerOf(ts), flag.NewFlagSet("member", flag.ContinueOnError)
 	after, modern := flags.Duration("after", 0, ""), flags.Bool("modern", false, "")
+	latest := flags.Duration("latest", 0, "")
 	ts.Check(flags.Parse(args))
 	ctx := p.context()
 	options := []kgo.Opt{
 		kgo.ConsumerGroup(flags.Arg(0)), kgo.Balancers(kgo.RangeBalancer()), kgo.DisableAutoCommit(), kgo.HeartbeatInterval(100 * time.Millisecond),
 		kgo.ConsumeResetOffset(kgo.NewOffset().AtStart()),
+	}
+	if *latest > 0 {
+		type offsets = map[string]map[int32]kgo.Offset
+		options = append(options, kgo.ConsumeResetOffset(kgo.NewOffset().AtEnd()), kgo.AdjustFetchOffsetsFn(func(ctx context.Context, o offsets) (offsets, error) {
+			slow, cancel := context.WithTimeout(ctx, *latest)
+			defer cancel()
+			<-slow.Done()
+			return o, ctx.Err()
+		}))
 	}
 	if *modern {
 		options = append(options, kgo.ServerSideBalancer())

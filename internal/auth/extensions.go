@@ -54,6 +54,11 @@ func NewExtensions(pairs map[string]string) (Extensions, error) {
 	return Extensions{encoded.String()}, nil
 }
 
+// String writes what ParseExtensions reads.
+func (e Extensions) String() string {
+	return strings.NewReplacer(`\`, `\\`, ",", `\,`, extensionEnd, ",").Replace(strings.TrimSuffix(e.encoded, extensionEnd))
+}
+
 // Map returns the values by name.
 func (e Extensions) Map() map[string]string {
 	pairs := map[string]string{}

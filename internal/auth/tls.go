@@ -26,6 +26,11 @@ type TLS struct {
 	Insecure     bool
 }
 
+// HasStores reports whether any certificate or key is named.
+func (t TLS) HasStores() bool {
+	return cmp.Or(t.CAPath, t.CAPEM, t.CertPath, t.CertPEM, t.KeyPath, t.KeyPEM) != ""
+}
+
 // Apply returns a copy of base, which may be nil, with t on top. Authorities are added to those that base names; if
 // it names none they replace the system's, as in Kafka's own clients. It decrypts key stores, so keep the result.
 func (t TLS) Apply(base *tls.Config, read diag.ReadFunc) (*tls.Config, error) {

@@ -75,7 +75,7 @@ ssl.endpoint.identification.algorithm=`
 	utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 	for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", " \r\n"), strings.ReplaceAll(text, "é", "\xe9"), utf16} {
 		wantSettings(t, saved, Settings{
-			Bootstrap: []string{"a:9093", "b:9093"}, Secure: new(true), ClientID: "shop",
+			Bootstrap: []string{"a:9093", "b:9093"}, Protocol: "SASL_SSL", ClientID: "shop",
 			SASL: SASL{Mechanism: "SCRAM-SHA-512", Username: "alice", Password: "éé s3cret;${x}=#"},
 			TLS: auth.TLS{
 				CAPath: inFolder("certs/trust.jks"), CAPassword: "trust-s3cret", CertPath: "/etc/alice.p12",
@@ -87,7 +87,7 @@ ssl.endpoint.identification.algorithm=`
 
 func TestLibrdkafkaFileIsLiteral(t *testing.T) {
 	wantSettings(t, `metadata.broker.list=a:9092
-security.protocol=sasl_plaintext
+security.protocol=sasl_ssl
 sasl.password=s3cret\n\users\
 sasl.username=CORP\tom
 sasl.mechanisms=PLAIN
@@ -98,7 +98,7 @@ ssl.key.password=key\s3cret
 enable.ssl.certificate.verification=false
 ssl.endpoint.identification.algorithm=https
 `, Settings{
-		Bootstrap: []string{"a:9092"}, Secure: new(false), SASL: SASL{Mechanism: "PLAIN", Username: `CORP\tom`, Password: `s3cret\n\users\`},
+		Bootstrap: []string{"a:9092"}, Protocol: "SASL_SSL", SASL: SASL{Mechanism: "PLAIN", Username: `CORP\tom`, Password: `s3cret\n\users\`},
 		TLS: auth.TLS{CertPath: inFolder("certs/new.pem"), KeyPath: `C:\users\tom.key`, KeyPassword: `key\s3cret`, Insecure: true},
 	})
 }

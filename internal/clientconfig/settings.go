@@ -17,7 +17,7 @@ const CodeNoCredentials = "config.credentials.missing"
 // Settings is what a file says. A zero field is something that it does not say.
 type Settings struct {
 	Bootstrap []string // host:port
-	Secure    *bool    // whether security.protocol turns TLS on
+	Protocol  string   // PLAINTEXT, SSL, SASL_PLAINTEXT or SASL_SSL
 	TLS       auth.TLS
 	ClientID  string
 	SASL
@@ -52,10 +52,10 @@ func Load(read diag.ReadFunc, path string, getenv func(string) (string, bool), s
 	s := &Settings{Bootstrap: bootstrap(all.take("bootstrap.servers", "metadata.broker.list")), ClientID: all.take("client.id").value}
 	protocol := all.take("security.protocol")
 	name := protocol.oneOf("PLAINTEXT", "SSL", "SASL_PLAINTEXT", "SASL_SSL")
-	if name != "" {
-		s.Secure = new(strings.HasSuffix(name, "SSL"))
+	if s.Protocol, s.TLS = name, all.tls(""); strings.HasSuffix(name, "PLAINTEXT") && s.TLS.HasStores() {
+		protocol.report(diag.Errorf("config.unused", "the TLS settings are used only with a kafkas:// address, because security.protocol is %s", name).
+			WithSeverity(diag.Warning).WithHint("for TLS, write %s", strings.Replace(name, "PLAINTEXT", "SSL", 1)))
 	}
-	s.TLS = all.tls("")
 	if name == "PLAINTEXT" || name == "SSL" {
 		all.skipSASL(name)
 	} else {

@@ -70,9 +70,9 @@ func (f Format) Encode(text []byte) ([]byte, error) {
 		}
 		return binary.BigEndian.AppendUint64(nil, uint64(n))[8-f.size():], nil
 	case Double:
-		n, err := strconv.ParseFloat(word(), 64)
-		if err != nil {
-			return nil, fmt.Errorf("%q is not a number that fits a double", word())
+		n, misfit := ToFloat(Unquote(word()), 64)
+		if misfit != nil {
+			return nil, fmt.Errorf("%q is not a number that a double holds with all its digits", word())
 		}
 		return binary.BigEndian.AppendUint64(nil, math.Float64bits(n)), nil
 	}
@@ -120,9 +120,5 @@ func (f Format) number(data []byte) any {
 	if f == Int64 {
 		return value.Int(int64(bits))
 	}
-	text := strconv.FormatFloat(math.Float64frombits(bits), 'g', -1, 64)
-	if n, ok := value.ParseNumber(text); ok {
-		return n
-	}
-	return text // JSON has no NaN or infinity
+	return FromFloat(math.Float64frombits(bits), 64)
 }

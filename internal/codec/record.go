@@ -7,6 +7,20 @@ import (
 	"apigenie/internal/wire"
 )
 
+// The record headers that may hold a schema's id in place of the first bytes of the key or value.
+const (
+	KeyIDHeader   = "__key_schema_id"
+	ValueIDHeader = "__value_schema_id"
+)
+
+// IDHeader is the one for a key, or for a value.
+func IDHeader(isKey bool) string {
+	if isKey {
+		return KeyIDHeader
+	}
+	return ValueIDHeader
+}
+
 // Codecs is how a region writes and reads keys and values.
 type Codecs struct {
 	Key, Value Codec
@@ -30,6 +44,8 @@ type Decoded struct {
 	Err    error
 	// ByID is whether the bytes named their own schema.
 	ByID bool
+	// Unread is whether the bytes stand for something that no schema or format was at hand to read.
+	Unread bool
 }
 
 // IsOpaque reports whether the bytes are only text or binary, with no fields to look into.
@@ -79,6 +95,11 @@ func (r *Record) decode(d *Decoded, isKey bool, data []byte, what string) Decode
 		if err != nil {
 			d.Value, d.Format, _ = Text.Decode(data)
 			d.Err = fmt.Errorf("its %s cannot be decoded: %w", what, err)
+		}
+		if d.IsOpaque() && decoder != Decoder(Hex) {
+			_, isBinary := d.Value.(value.Binary)
+			id, _ := r.Header(IDHeader(isKey)) // Avro's length of a string may well be a printable byte
+			d.Unread = isBinary || id != nil && !value.IsJSON(data)
 		}
 	}
 	return *d

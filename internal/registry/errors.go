@@ -21,6 +21,7 @@ const (
 	codeUnknownSubject = "registry.subject.unknown"
 	codeUnknownVersion = "registry.version.unknown"
 	codeInvalidSchema  = "schema.invalid"
+	codeUnknownFraming = "registry.framing.unknown"
 	codeUndecodable    = "record.undecodable"
 )
 
@@ -67,7 +68,7 @@ func (c *Client) refusal(response *sr.ResponseError, action string) *diag.Findin
 	switch status := response.StatusCode; {
 	case status == http.StatusUnauthorized:
 		return diag.Errorf("registry.auth", "the registry at %s wants other credentials (status 401)", c.address).
-			WithHint("check the registry's username and password, or its token: they are often not the broker's")
+			WithHint("check the registry's username and password, or its token: they are often not the broker's, and those of a config or the environment go only to the registry named there")
 	case status == http.StatusForbidden:
 		return diag.Errorf("registry.forbidden", "the registry at %s does not allow this user to %s (status 403)", c.address, action).
 			WithHint("check the registry's credentials, and ask for that right")

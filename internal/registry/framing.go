@@ -3,17 +3,12 @@ package registry
 import (
 	"context"
 	"encoding/binary"
+	"math"
 	"slices"
 
 	"github.com/twmb/franz-go/pkg/sr"
 
 	"apigenie/internal/diag"
-)
-
-// The record headers that may hold a schema's id in place of the first bytes of the key or value.
-const (
-	KeyIDHeader   = "__key_schema_id"
-	ValueIDHeader = "__value_schema_id"
 )
 
 const (
@@ -72,7 +67,7 @@ func (f Frame) Protobuf() (indexes []int, data []byte, err error) {
 }
 
 func unknownFraming(what string, data []byte, wanted string) *diag.Finding {
-	finding := diag.Errorf("registry.framing.unknown", "%s is empty, where Confluent's framing has %s", what, wanted)
+	finding := diag.Errorf(codeUnknownFraming, "%s is empty, where Confluent's framing has %s", what, wanted)
 	if len(data) > 0 {
 		finding = diag.Errorf(finding.Code, "%s starts with 0x%x, where Confluent's framing has %s", what, data[:min(len(data), shownBytes)], wanted)
 	}
@@ -81,26 +76,54 @@ func unknownFraming(what string, data []byte, wanted string) *diag.Finding {
 
 // Decode reads a key or value by its schema's id. idHeader is the value of its id header, or nil if it has none.
 func (c *Client) Decode(ctx context.Context, data, idHeader []byte) (v any, format string, err error) {
-	frame, err := Unframe(data, idHeader)
+	t, format, data, err := c.open(ctx, data, idHeader)
 	if err != nil {
 		return nil, "", err
+	}
+	return decodeAs(t, format, data)
+}
+
+// TypeOf names the type that reads prefixed bytes. It is "" if the registry has none that does.
+func (c *Client) TypeOf(ctx context.Context, data []byte) (string, error) {
+	if frame, err := Unframe(data, nil); err != nil || frame.id.number <= 0 || frame.id.number > math.MaxInt32 {
+		return "", nil //nolint:nilerr // no schema has such an id
+	}
+	t, format, data, err := c.open(ctx, data, nil)
+	if err == nil {
+		_, _, err = decodeAs(t, format, data)
+	}
+	switch {
+	case err == nil:
+		return t.Name(), nil
+	case slices.Contains([]string{codeUnknownID, codeUndecodable, codeUnknownFraming}, diag.From(err, "").Code):
+		return "", nil
+	default:
+		return "", err
+	}
+}
+
+// open finds the type of a key or value, and the bytes that are in it.
+func (c *Client) open(ctx context.Context, data, idHeader []byte) (t Type, format string, rest []byte, err error) {
+	frame, err := Unframe(data, idHeader)
+	if err != nil {
+		return nil, "", nil, err
 	}
 	s, err := c.schema(ctx, frame.id)
 	if err != nil {
-		return nil, "", err
+		return nil, "", nil, err
 	}
 	if s.file == nil {
-		return decodeAs(s.reader, s.format, frame.Data())
+		return s.reader, s.format, frame.Data(), nil
 	}
-	indexes, data, err := frame.Protobuf()
+	indexes, rest, err := frame.Protobuf()
 	if err != nil {
-		return nil, "", err
+		return nil, "", nil, err
 	}
 	message, err := s.file.MessageAt(indexes)
 	if err != nil {
-		return nil, "", diag.From(err, codeUndecodable)
+		return nil, "", nil, diag.From(err, codeUndecodable)
 	}
-	return decodeAs(message, s.format, data)
+	return message, s.format, rest, nil
 }
 
 // Writer writes values in one schema of the registry. It makes no requests, and is safe for concurrent use.

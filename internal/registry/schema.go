@@ -113,6 +113,8 @@ func EncodeText(t Type, text []byte) ([]byte, error) {
 	v, err := value.Parse(text)
 	if err != nil {
 		err = codec.Misfitf("is not JSON: %v", err)
+	} else if lost := codec.Lost(text, v); lost != nil {
+		return nil, lost
 	} else if data, err = t.Encode(v); err == nil {
 		return data, nil
 	}

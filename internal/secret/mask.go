@@ -62,6 +62,10 @@ func (s *Set) MaskLine(line string) string {
 	if s == nil || strings.ContainsAny(strings.TrimSpace(line + " x")[:1], `{["`) {
 		return s.Mask(line)
 	}
+	if name, ok := propertyName(line); ok {
+		return s.Mask(name) + Redacted
+	}
+	line = maskLogins(line)
 	isTest := strings.HasPrefix(strings.TrimSpace(line), "??") || strings.Contains(line, "@where")
 	for rest, previous := line, ""; strings.TrimSpace(rest) != ""; {
 		var word string
@@ -79,6 +83,35 @@ func (s *Set) MaskLine(line string) string {
 		}
 	}
 	return s.Mask(line)
+}
+
+// propertyName returns a line up to its value, if it is a client's setting such as basic.auth.user.info=x.
+func propertyName(line string) (string, bool) {
+	name := strings.TrimSpace(line[:max(strings.IndexAny(line, ":="), 0)])
+	isName := !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && !isLabelRune(r) })
+	isProperty := isName && slices.ContainsFunc(strings.Split(name, "."), func(word string) bool {
+		return word != name && slices.Contains([]string{"auth", "sasl", "ssl", "oauth"}, word)
+	})
+	rest := strings.TrimLeft(line[strings.IndexAny(line, ":=")+1:], " \t")
+	return line[:len(line)-len(rest)], isProperty
+}
+
+// maskLogins hides USER:PASSWORD before an @, also in an address that has no scheme or a password that is not escaped.
+func maskLogins(line string) string {
+	words := strings.Split(line, " ")
+	for i, word := range words {
+		login := word[:max(strings.LastIndexByte(word, '@'), 0)]
+		start := 0
+		if scheme := strings.Index(login, "://"); scheme >= 0 {
+			start = scheme + len("://")
+		}
+		user, password, found := strings.Cut(login[start:], ":")
+		afterPort := strings.TrimLeft(password, "0123456789")
+		if inPath := strings.Contains(user, "/") || afterPort != password && strings.HasPrefix(afterPort, "/"); found && !inPath {
+			words[i] = word[:start] + Redacted + word[len(login):]
+		}
+	}
+	return strings.Join(words, " ")
 }
 
 func cutWord(text string) (word, rest string) {

@@ -17,7 +17,7 @@ type Groups interface {
 type MemberOptions struct {
 	ReadOptions
 	Group string
-	// SkipBacklog starts at the marks even where the group's commits lie before them.
+	// SkipBacklog starts at the marks even where the group's commits lie before them. No commit passes what it skips.
 	SkipBacklog bool
 }
 
@@ -26,6 +26,8 @@ type Member interface {
 	Reader
 	// Done says that a message has been dealt with, along with those before it in its partition.
 	Done(m *Message)
-	// Commit stores how far that is.
+	// Hold keeps every commit short of a message, which is then left for the group's next member.
+	Hold(m *Message)
+	// Commit stores how far that is, in the partitions where anything was done.
 	Commit(ctx context.Context) error
 }

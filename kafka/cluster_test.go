@@ -1,0 +1,104 @@
+package kafka_test
+
+import (
+	"slices"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/twmb/franz-go/pkg/kerr"
+	"github.com/twmb/franz-go/pkg/kmsg"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/wire"
+	"apigenie/kafka/kafkatest"
+)
+
+func TestOneDroppedRequestIsNoCallForALogin(t *testing.T) {
+	cluster, conn := start(t)
+	var requests atomic.Int32
+	cluster.Intercept(kmsg.Metadata, func(kmsg.Request) kmsg.Response {
+		if requests.Add(1) == 1 {
+			cluster.Disconnect()
+		}
+		return nil
+	})
+	if topics, err := conn.Topics(t.Context()); err != nil || !slices.Contains(topics, "t") || requests.Load() != 2 {
+		t.Errorf("got %v, %v after %d requests", topics, err, requests.Load())
+	}
+}
+
+func TestASendWithoutAcksAvoidsADeadConnection(t *testing.T) {
+	cluster, conn := start(t, "a")
+	cluster.Disconnect()
+	if _, err := conn.Send(t.Context(), []*wire.Message{{Topic: "t", Value: []byte("b"), Time: time.Now()}}, wire.AcksNone); err != nil {
+		t.Fatal(err)
+	}
+	if values, err := readAll(t, conn); err != nil || !slices.Equal(values, []string{"a", "b"}) {
+		t.Errorf("got %q, %v", values, err)
+	}
+}
+
+// Such an answer has no offset, so the record could not be told from others' when it is read.
+func TestADuplicateSequenceIsUncertainAndNotRepeated(t *testing.T) {
+	cluster, conn := start(t)
+	var sends atomic.Int32
+	cluster.Intercept(kmsg.Produce, func(request kmsg.Request) kmsg.Response {
+		partition := kmsg.ProduceResponseTopicPartition{BaseOffset: -1, ErrorCode: kerr.DuplicateSequenceNumber.Code}
+		if sends.Add(1) == 1 {
+			partition.ErrorCode = kerr.RequestTimedOut.Code
+		}
+		response := request.ResponseKind().(*kmsg.ProduceResponse)
+		response.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{partition}}}
+		return response
+	})
+	if err := send(t, conn, "a"); diag.From(err, "").Code != "send.uncertain" || sends.Load() != 2 {
+		t.Errorf("got %v after %d sends", err, sends.Load())
+	}
+}
+
+func TestSealTakesInATopicThatHasJustCome(t *testing.T) {
+	cluster, conn := start(t)
+	member, err := conn.Join(t.Context(), []wire.Mark{{Topic: "late"}}, wire.MemberOptions{Group: "g"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer member.Close()
+	if err := cluster.CreateTopic(kafkatest.Topic{Name: "late"}); err != nil {
+		t.Fatal(err)
+	}
+	if err := member.Seal(t.Context()); err != nil {
+		t.Fatal(err)
+	}
+	if status := member.Status()[0]; len(status.Partitions) == 0 || status.Elsewhere > 0 {
+		t.Errorf("got %+v", status)
+	}
+}
+
+func TestAGroupsErrorCodesAreReported(t *testing.T) {
+	cluster, conn := start(t, "a")
+	cluster.Intercept(kmsg.ConsumerGroupDescribe, func(request kmsg.Request) kmsg.Response {
+		response := request.ResponseKind().(*kmsg.ConsumerGroupDescribeResponse)
+		response.Groups = []kmsg.ConsumerGroupDescribeResponseGroup{{Group: "g", ErrorCode: kerr.GroupAuthorizationFailed.Code}}
+		return response
+	})
+	if _, state, err := conn.Assigned(t.Context(), "g"); diag.From(err, "").Code != "group.denied" {
+		t.Errorf("got %s, %v", state, err)
+	}
+
+	cluster.Intercept(kmsg.OffsetCommit, func(request kmsg.Request) kmsg.Response {
+		response := request.ResponseKind().(*kmsg.OffsetCommitResponse)
+		response.Topics = []kmsg.OffsetCommitResponseTopic{{Topic: "t", Partitions: []kmsg.OffsetCommitResponseTopicPartition{{ErrorCode: kerr.UnknownServerError.Code}}}}
+		return response
+	})
+	member, err := conn.Join(t.Context(), []wire.Mark{{Topic: "t"}}, wire.MemberOptions{Group: "g"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer member.Close()
+	member.Done(&wire.Message{Topic: "t"})
+	if err := member.Commit(t.Context()); err == nil || !strings.Contains(err.Error(), "UNKNOWN_SERVER_ERROR") {
+		t.Errorf("got %v", err)
+	}
+}
