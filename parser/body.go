@@ -83,8 +83,8 @@ func classify(whole diag.Span) Line {
 	case path.Text() == "" || strings.HasSuffix(path.Text(), ">"):
 	case mark.Text() == "<":
 		return Line{Kind: FileLine, Span: whole, Path: path}
-	case mark.Text() == "<@":
-		return Line{Kind: TemplateFileLine, Span: whole, Path: path}
+	case strings.HasPrefix(mark.Text(), "<@") && len(mark.Text()) == len("<@")+nameLength(mark.Text()[len("<@"):]):
+		return Line{Kind: TemplateFileLine, Span: whole, Path: path, Charset: mark.From(len("<@"))}
 	}
 	return Line{Kind: TextLine, Span: whole}
 }

@@ -11,7 +11,7 @@ import (
 	"apigenie/parser"
 )
 
-type request struct{ Method, URL string }
+type request struct{ Method, URL, Name string }
 
 func TestCorpus(t *testing.T) {
 	dir := corpustest.Dir(t, "http")
@@ -34,7 +34,7 @@ func TestCorpus(t *testing.T) {
 			var got []request
 			for _, region := range parser.Parse(source).Regions {
 				if r := region.Request; r != nil {
-					got = append(got, request{r.Method, r.URLText()})
+					got = append(got, request{r.Method, r.URLText(), region.Name()})
 				}
 			}
 			if !slices.Equal(got, want.Requests) {

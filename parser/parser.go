@@ -88,7 +88,7 @@ func (p *parser) line(whole diag.Span) {
 	case p.annotation(line):
 	case p.section == inHeaders:
 		p.headerLine(whole)
-	case p.section == beforeRequest && p.command(line):
+	case p.section == beforeRequest && (p.command(line) || p.fragment(line)):
 	default:
 		p.requestLine(line)
 	}

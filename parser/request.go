@@ -14,6 +14,7 @@ var methods = append([]string{
 	"GET", "POST", "PUT", "DELETE", "PATCH", "HEAD", "OPTIONS", "CONNECT", "TRACE", "QUERY", "GRAPHQL",
 	"PROPFIND", "PROPPATCH", "MKCOL", "COPY", "MOVE", "LOCK", "UNLOCK", "CHECKOUT", "CHECKIN", "REPORT", "MERGE",
 	"MKACTIVITY", "MKWORKSPACE", "VERSION-CONTROL", "BASELINE-CONTROL", "MKCALENDAR", "ACL", "SEARCH", "PURGE",
+	"LINK", "UNLINK", "BIND", "UNBIND", "REBIND", "LABEL", "UPDATE", "LIST", "BAN", "NOTIFY", "SUBSCRIBE", "UNSUBSCRIBE",
 }, messageMethods...)
 
 var methodAliases = map[string]string{"WEBSOCKET": "WS", "WSS": "WS", "EVENTSOURCE": "SSE", "MQTTS": "MQTT"}
@@ -32,7 +33,26 @@ func parseMethod(word string) (string, bool) {
 func looksLikeURL(text string) bool {
 	first, _, _ := strings.Cut(text, " ")
 	scheme, _, hasScheme := strings.Cut(first, "://")
-	return hasScheme && nameLength(scheme) == len(scheme) || strings.HasPrefix(text, "/") || strings.HasPrefix(text, "{{")
+	return hasScheme && nameLength(scheme) == len(scheme) || strings.HasPrefix(text, "/") || strings.HasPrefix(text, "{{") || startsWithHost(first)
+}
+
+// startsWithHost knows localhost:8080 and example.com/orders, but not a word or a file's name.
+func startsWithHost(text string) bool {
+	authority, _, hasPath := strings.Cut(text, "/")
+	host, port, hasPort := strings.Cut(authority, ":")
+	if host == "" || !isWordRune(rune(host[0])) || nameLength(host) < len(host) {
+		return false
+	}
+	if hasPort {
+		return port != "" && strings.Trim(port, "0123456789") == "" && (hasPath || host == "localhost" || strings.Contains(host, "."))
+	}
+	return hasPath && (host == "localhost" || strings.Contains(host, "."))
+}
+
+// isCustomMethod accepts a word in capitals before a web address, unless it is likelier a typing mistake.
+func isCustomMethod(word, target string) bool {
+	isWeb := !strings.Contains(target, "://") || strings.HasPrefix(target, "http")
+	return isWeb && len(word) > 2 && strings.Trim(word, "ABCDEFGHIJKLMNOPQRSTUVWXYZ-_") == "" && diag.Within(2, word, methods) == ""
 }
 
 func (p *parser) requestLine(line diag.Span) {
@@ -51,6 +71,9 @@ func (p *parser) requestLine(line diag.Span) {
 	case looksLikeURL(line.Text()) && p.section == beforeRequest:
 		method, target = "GET", line
 	case looksLikeURL(target.Text()) && p.section == beforeRequest && !strings.HasSuffix(method, ":"):
+		if isCustomMethod(word.Text(), target.Text()) {
+			break
+		}
 		// Go on as the likeliest method, so that the rest of the region is not reported line by line.
 		finding := diag.Errorf("syntax.method", "%s is not a method", word.Text()).At(word)
 		p.file.Findings.Add(finding.WithHint("write KAFKA or an HTTP method").Suggesting(method, methods))
@@ -97,12 +120,16 @@ func (p *parser) splitBefore(line diag.Span) {
 
 func (p *parser) urlLine(line diag.Span) {
 	request := p.region.Request
-	if at := strings.LastIndex(line.Text(), "HTTP/"); at > 0 && strings.Trim(line.Text()[at+len("HTTP/"):], "0123456789.") == "" {
+	if at := strings.LastIndex(line.Text(), "HTTP/"); at > 0 && isVersion(line.Text()[at:]) {
 		if before := line.Slice(0, at).Trim(); before.End < line.Start+at {
 			line, request.Version = before, line.From(at)
 		}
 	}
 	request.URL = append(request.URL, line)
+}
+
+func isVersion(text string) bool {
+	return strings.Trim(strings.TrimSuffix(text[len("HTTP/"):], " (Prior Knowledge)"), "0123456789.") == ""
 }
 
 func (p *parser) headerLine(whole diag.Span) {
@@ -114,21 +141,31 @@ func (p *parser) headerLine(whole diag.Span) {
 		p.urlLine(line)
 	case hasColon && isHeaderName(strings.TrimSpace(name)) && !strings.HasPrefix(text[len(name):], "://"):
 		request.Headers = append(request.Headers, Header{line.Slice(0, len(name)).Trim(), line.From(len(name) + 1).Trim()})
-	case strings.HasPrefix(text, "{{") && strings.Index(text, "}}") == len(text)-len("}}"):
+	case strings.HasPrefix(text, "{{") && strings.Index(text, "}}") == len(text)-len("}}"),
+		len(text) > len("...") && strings.HasPrefix(text, "..."):
 		request.Headers = append(request.Headers, Header{Value: line})
 	case startsRequest(line):
 		p.splitBefore(line)
 	case strings.HasPrefix(text, "===") || strings.ContainsRune(`{["<`, rune(text[0])):
 		p.section = inBody
 		p.bodyLine(whole)
+	case request.awaitsMoreURL() || len(request.Headers) == 0 && !request.ExchangesMessages() && line.Start > whole.Start && !strings.Contains(text, " "):
+		p.urlLine(line)
 	default:
 		p.report(line, "syntax.header", "this is not a header", "write name: value, or put a blank line before the body")
 	}
 }
 
+// awaitsMoreURL reports whether the last line was a piece of the URL that ends between two parameters.
+func (r *Request) awaitsMoreURL() bool {
+	last := r.URL[len(r.URL)-1].Text()
+	return len(r.Headers) == 0 && r.Version.IsZero() && (strings.HasSuffix(last, "?") || strings.HasSuffix(last, "&"))
+}
+
 func isHeaderName(name string) bool {
-	if strings.HasPrefix(name, "{{") && strings.HasSuffix(name, "}}") {
-		return true
+	if before, rest, found := strings.Cut(name, "{{"); found {
+		_, after, closed := strings.Cut(rest, "}}")
+		return closed && isHeaderName(before+"x"+after)
 	}
 	return name != "" && strings.TrimFunc(name, func(r rune) bool { return isWordRune(r) || strings.ContainsRune("!#$%&'*+-.^_`|~", r) }) == ""
 }

@@ -21,13 +21,19 @@ type Region struct {
 	Assertions []diag.Span // what follows each ??
 	Scripts    []Script
 	Outputs    []diag.Span // >> lines
+	Fragments  []Fragment
 }
 
-// Name is the region's @name, else its title.
+// Name is the region's @name, else its title, else the name of its GraphQL operation.
 func (r *Region) Name() string {
 	for _, d := range r.Directives {
 		if d.Name.Text() == "name" && d.Value.Text() != "" {
 			return d.Value.Text()
+		}
+	}
+	if request := r.Request; r.Title.IsZero() && request != nil && len(request.Parts) > 0 && !request.ExchangesMessages() {
+		if body := ReadGraphQL(request.Parts[0].Lines); body.Evident {
+			return body.Operation
 		}
 	}
 	return r.Title.Text()
@@ -65,7 +71,7 @@ func (r *Request) URLText() string {
 	return text
 }
 
-// Header is name: value. A line that is only a {{variable}} has a value and no name.
+// Header is name: value. A line that is only a {{variable}}, or ...variable, has a value and no name.
 type Header struct {
 	Name, Value diag.Span
 }
@@ -94,6 +100,7 @@ type Line struct {
 	Kind      LineKind
 	Span      diag.Span
 	Path      diag.Span // of a FileLine or TemplateFileLine
+	Charset   diag.Span // of a TemplateFileLine, as in <@latin1 ./file
 	Directive Directive // of a DirectiveLine
 }
 

@@ -7,6 +7,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/value"
+	"apigenie/internal/web"
 	"apigenie/parser"
 )
 
@@ -32,12 +33,14 @@ type bodyStyle struct {
 	syntax       expr.Syntax
 	lineEnd      string
 	dropComments bool
+	unchecked    bool // it is escaped as JSON is, but need not be one JSON value
 }
 
 var (
-	textBody = bodyStyle{expr.Plain, "\n", false}
-	jsonBody = bodyStyle{expr.JSON, "\n", true}
-	formBody = bodyStyle{expr.Form, "", true}
+	textBody      = bodyStyle{syntax: expr.Plain, lineEnd: "\n"}
+	jsonBody      = bodyStyle{syntax: expr.JSON, lineEnd: "\n", dropComments: true}
+	jsonLinesBody = bodyStyle{syntax: expr.JSON, lineEnd: "\n", dropComments: true, unchecked: true}
+	formBody      = bodyStyle{syntax: expr.Form, dropComments: true}
 )
 
 // content is a part's lines without our directives and the blank lines at its ends.
@@ -67,7 +70,7 @@ func readsAsComment(line parser.Line) bool {
 // guessStyle tells the type of a body that does not state one. Comments alone, or around a file or a lone
 // placeholder, are not a text that anyone means to send.
 func guessStyle(all []parser.Line) bodyStyle {
-	lines, bare := trimLines(all, isFiller), bodyStyle{expr.Plain, "\n", true}
+	lines, bare := trimLines(all, isFiller), bodyStyle{syntax: expr.Plain, lineEnd: "\n", dropComments: true}
 	if len(lines) == 0 {
 		if len(trimLines(all, readsAsComment)) == 0 {
 			return bare
@@ -126,7 +129,7 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 			add(included, source.Span(0, len(source.Text)))
 		}
 	}
-	if add(style, run...); style.syntax == expr.JSON && len(b.chunks) == 1 && len(run) > 0 && !c.hasErrorIn(run[0]) && !c.isInvalid {
+	if add(style, run...); style.syntax == expr.JSON && !style.unchecked && len(b.chunks) == 1 && len(run) > 0 && !c.hasErrorIn(run[0]) && !c.isInvalid {
 		if err := b.chunks[0].text.CheckJSON(); err != nil {
 			c.report(diag.Errorf("body.json", "this looks like JSON, but is sent as text that is not: %v", err).At(b.span).WithSeverity(diag.Warning))
 		}
@@ -151,7 +154,10 @@ func (c *compilation) includeFile(b *body, line parser.Line, hasRecord bool) *di
 	var source *diag.Source
 	data, err := c.Read(c.path(written))
 	if err == nil && line.Kind == parser.TemplateFileLine {
-		source, err = diag.NewSource(c.path(written), data)
+		var charset web.Charset
+		if charset, err = web.FindCharset(line.Charset.Text()); err == nil {
+			source, err = diag.NewSource(c.path(written), charset.Decode(data))
+		}
 	} else {
 		b.chunks = append(b.chunks, chunk{text: expr.Constant(string(data), line.Path)})
 	}

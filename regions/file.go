@@ -126,6 +126,9 @@ func (f *fileRun) runPass(ctx context.Context, region *Region, result *event.Res
 	default:
 		response = f.attempt(ctx, region, result)
 	}
+	if err := f.saveOutputs(region, response); err != nil {
+		abort(ctx, result, err, region)
+	}
 	f.conclude(region, result, began)
 	return response
 }
@@ -140,10 +143,7 @@ func (f *fileRun) attempt(ctx context.Context, region *Region, result *event.Res
 	default:
 		response, err = f.runHTTP(ctx, region, result)
 	}
-	if f.amend = nil; response != nil && err == nil {
-		err = f.saveOutputs(region, response)
-	}
-	if err != nil {
+	if f.amend = nil; err != nil {
 		response = nil
 	}
 	if f.remember(region, response); response != nil && !f.take(ctx, region, region.after, result) {

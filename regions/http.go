@@ -2,10 +2,9 @@ package regions
 
 import (
 	"context"
-	"encoding/base64"
 	"fmt"
 	"net/http"
-	"slices"
+	"strconv"
 	"strings"
 	"time"
 
@@ -13,129 +12,196 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
-	"apigenie/internal/secret"
+	"apigenie/internal/value"
 	"apigenie/internal/web"
 	"apigenie/parser"
 )
 
 // httpRegion is a compiled HTTP request.
 type httpRegion struct {
-	url     *setting[string]
-	headers []httpHeader
-	body    *body
+	// fixed holds what the request line and the flags settle.
+	fixed web.Request
+	// url is whole, or else starts with a slash.
+	url            *setting[string]
+	headers        []httpHeader
+	body           httpBody
+	proxy          *setting[string]
+	connectTimeout *setting[time.Duration]
+	// asWritten is @no-auto-encoding.
+	asWritten, noCookies bool
+	dir                  string
 }
 
-type httpHeader struct {
-	name  string
-	value *setting[string]
+// httpCall is a request that is ready to be sent.
+type httpCall struct {
+	web.Request
+	// shown is the headers in the order in which they are written.
+	shown []event.Header
 }
 
-func (c *compilation) compileHTTP(request *parser.Request, _ directives) *httpRegion {
-	address, findings := expr.Compile(expr.URL, "", request.URL...)
+func (c *compilation) compileHTTP(request *parser.Request, written directives) *httpRegion {
+	has := func(flag string) bool { return len(written[flag]) > 0 }
+	h := &httpRegion{
+		fixed: web.Request{
+			Method: request.Method, NoRedirect: has("no-redirect"),
+			Route: web.Route{Version: c.httpVersion(request.Version), NoProxy: has("no-proxy"), Insecure: has("no-reject-unauthorized")},
+		},
+		asWritten: has("no-auto-encoding"), noCookies: has("no-cookie-jar"), dir: c.dir,
+		proxy:          newSetting(c, written.value("proxy"), "directive.value.invalid", web.ParseProxy),
+		connectTimeout: newSetting(c, written.value("connection-timeout"), "directive.value.invalid", parseSeconds),
+	}
+	c.Secrets.LearnText(written.value("proxy").Text())
+	if request.Method == "GRAPHQL" {
+		h.fixed.Method = http.MethodPost
+	}
+	syntax := expr.URL
+	if h.asWritten {
+		syntax = expr.Plain
+	}
+	address, findings := expr.Compile(syntax, "", request.URL...)
 	c.report(findings...)
 	c.check(address, false)
-	h := &httpRegion{url: settingOf(c, address, "url.invalid", web.ParseURL)}
-	contentType := ""
-	for _, written := range request.Headers {
-		name := written.Name.Text()
-		if name == "" || strings.Contains(name, "{{") {
-			c.report(diag.Unsupported("a variable as a header's name").At(written.Value).WithHint("write name: {{value}}"))
-			continue
-		}
-		parse := headerValue
-		if strings.EqualFold(name, "Authorization") {
-			parse = authorization
-		}
-		header := httpHeader{name, newSetting(c, written.Value, "header.value.invalid", parse)}
-		if h.headers = append(h.headers, header); secret.IsName(name) {
-			c.secret(header.value.template, c.region.index)
-			c.Secrets.Learn(name, resolve(&resolver{scope: c.trial}, header.value, ""))
-		}
-		if strings.EqualFold(name, "Content-Type") {
-			contentType = strings.ToLower(resolve(&resolver{scope: c.trial}, header.value, ""))
-		}
+	h.url = settingOf(c, address, "url.invalid", h.parseURL)
+	headers, lines := c.splitHeaders(request)
+	for _, header := range headers {
+		c.compileHeader(h, header)
 	}
-	if len(request.Parts) > 0 {
-		lines := content(request.Parts[0].Lines)
-		h.body = c.compileBody(lines, httpBodyStyle(contentType, lines), false)
+	c.compileHTTPBody(h, request, lines)
+	if path, _ := address.Text(c.trial); strings.HasPrefix(path, "/") && !h.mayHave("Host") && !c.mayDefine("host") {
+		c.report(errNoHost(address.Span))
 	}
 	return h
 }
 
-func httpBodyStyle(contentType string, lines []parser.Line) bodyStyle {
-	guessed := guessStyle(lines)
-	switch mediaType, _, _ := strings.Cut(contentType, ";"); {
-	case strings.HasSuffix(strings.TrimSpace(mediaType), "json"):
-		return jsonBody
-	case strings.Contains(mediaType, "x-www-form-urlencoded"):
-		return formBody
-	case strings.HasPrefix(mediaType, "multipart/"):
-		return bodyStyle{expr.Plain, "\r\n", false}
-	case strings.HasPrefix(mediaType, "text/") && !slices.ContainsFunc(lines, func(l parser.Line) bool { return l.Kind == parser.FileLine }):
-		return textBody
+func (c *compilation) httpVersion(written diag.Span) web.Version {
+	switch version, _ := written.Word(); version.Text() {
+	case "":
+	case "HTTP/1.1", "HTTP/1.0", "HTTP/1":
+		return web.HTTP1
+	case "HTTP/2", "HTTP/2.0":
+		return web.HTTP2
 	default:
-		return guessed
+		c.report(diag.Unsupported(version.Text()).At(version).WithHint("write HTTP/1.1 or HTTP/2, or leave it out"))
 	}
+	return web.AnyVersion
 }
 
-func headerValue(text string) (string, error) {
-	if strings.ContainsAny(text, "\r\n\x00") {
-		return "", mistake("header.value.invalid", "a header's value is one line", "the value has a line break")
+// parseSeconds reads a bare number as JetBrains does, whose directive it serves.
+func parseSeconds(text string) (time.Duration, error) {
+	if _, err := strconv.ParseFloat(text, 64); err == nil {
+		text += "s"
 	}
-	return text, nil
+	return ParseDuration(text)
 }
 
-// authorization encodes Basic credentials that are written as user:password, or with a space between.
-func authorization(text string) (string, error) {
-	scheme, credentials, _ := strings.Cut(text, " ")
-	credentials = strings.TrimSpace(credentials)
-	switch strings.ToLower(scheme) {
-	case "basic":
-		if at := strings.IndexAny(credentials, ": "); at >= 0 {
-			return "Basic " + base64.StdEncoding.EncodeToString([]byte(credentials[:at]+":"+credentials[at+1:])), nil
+// mayDefine reports whether a variable has a value in the present region, or may get one in the run.
+func (c *compilation) mayDefine(name string) bool {
+	_, defined, _ := c.trial.Value(name)
+	return defined || c.local[name] || c.always[name] || c.scripted || c.setsGlobals
+}
+
+func errNoHost(at diag.Span) *diag.Finding {
+	return diag.Errorf("url.invalid", "this address has no host").At(at).
+		WithHint("add a Host header, or define host, as in @host = http://localhost:8080")
+}
+
+func (h *httpRegion) parseURL(text string) (string, error) {
+	if strings.HasPrefix(text, "/") {
+		return text, nil
+	}
+	return web.ParseURL(text, h.asWritten)
+}
+
+// locate puts the Host header, or else the variable host, before a path.
+func (h *httpRegion) locate(call *httpCall, scope *expr.Scope) (err error) {
+	if !strings.HasPrefix(call.URL, "/") {
+		return nil
+	}
+	host := call.Header.Get("Host")
+	if host == "" {
+		variable, defined, err := scope.Value("host")
+		if err != nil {
+			return err
 		}
-	case "digest", "aws", "openid", "oauth2":
-		if !strings.Contains(credentials, `="`) {
-			return "", diag.Unsupported(scheme + " authentication").WithHint("Basic and Bearer are")
+		if host = value.Text(variable); !defined || host == "" {
+			return errNoHost(h.url.span())
 		}
 	}
-	return headerValue(text)
+	if call.URL, err = web.ParseURL(host+call.URL, h.asWritten); err != nil {
+		return diag.From(err, "url.invalid").At(h.url.span())
+	}
+	return nil
 }
 
-func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
-	h, r := region.http, &resolver{scope: f.scope}
-	request := web.Request{Method: region.Method, URL: resolve(r, h.url, ""), Header: http.Header{}}
-	request.Timeout = resolve(r, region.timeout, f.session.timeout(30*time.Second))
-	for _, header := range h.headers {
-		text := resolve(r, header.value, "")
-		request.Header.Add(header.name, text)
-		result.Headers = append(result.Headers, event.Header{Name: header.name, Value: text})
-	}
-	if h.body != nil && r.err == nil {
-		request.Body, _, r.err = h.body.render(f.scope)
+// renderHTTP fills in a region's request, and fetches any token that it needs. Amend may be nil. Goroutines may call it
+// at the same time, each with its own scope.
+func (s *Session) renderHTTP(ctx context.Context, region *Region, scope *expr.Scope, amend func(*expr.Request) error) (*httpCall, error) {
+	h, r := region.http, &resolver{scope: scope}
+	call := &httpCall{Request: h.fixed}
+	call.URL, call.Timeout = resolve(r, h.url, ""), resolve(r, region.timeout, s.timeout(30*time.Second))
+	call.Proxy, call.ConnectTimeout = resolve(r, h.proxy, ""), resolve(r, h.connectTimeout, 0)
+	if !h.noCookies {
+		call.Jar = s.cookies
 	}
 	if r.err != nil {
 		return nil, r.err
 	}
-	if f.amend != nil {
-		sent := expr.Request{Method: request.Method, URL: request.URL, Headers: request.Header, Body: request.Body}
-		if err := f.amend(&sent); err != nil {
-			return nil, err
-		}
-		request.Method, request.URL, request.Header, request.Body = sent.Method, sent.URL, sent.Headers, sent.Body
+	if err := s.renderHeaders(ctx, h, call, scope); err != nil {
+		return nil, err
 	}
-	result.URL, result.Body = request.URL, request.Body
-	f.status(fmt.Sprintf("waiting for the response, for up to %s", formatDuration(request.Timeout)))
+	if err := h.body.render(call, scope); err != nil {
+		return nil, err
+	}
+	if err := h.locate(call, scope); err != nil || amend == nil {
+		return call, err
+	}
+	return call, s.amendHTTP(ctx, h, call, scope, amend)
+}
+
+// amendHTTP lets scripts change a request. What they write is read as it would be in the file.
+func (s *Session) amendHTTP(ctx context.Context, h *httpRegion, call *httpCall, scope *expr.Scope, amend func(*expr.Request) error) (err error) {
+	before, amended := call.Header, call.exposed()
+	amended.Headers = before.Clone()
+	if err := amend(amended); err != nil {
+		return err
+	}
+	call.Method, call.Body = strings.ToUpper(amended.Method), amended.Body
+	if err := s.replaceHeaders(ctx, h, call, scope, amended.Headers); err != nil {
+		return err
+	}
+	if call.URL, err = h.parseURL(amended.URL); err != nil {
+		return err
+	}
+	return h.locate(call, scope)
+}
+
+func (call *httpCall) exposed() *expr.Request {
+	return &expr.Request{Method: call.Method, URL: call.URL, Headers: call.Header, Body: call.Body}
+}
+
+// sendHTTP sends a request, which it does not change. It is safe for concurrent use.
+func (s *Session) sendHTTP(ctx context.Context, call *httpCall) (*expr.Response, error) {
 	began := time.Now()
-	response, err := f.session.web.Do(ctx, request)
+	response, err := s.web.Do(ctx, call.Request)
 	if err != nil {
 		return nil, err
 	}
-	body, _, _ := codec.Detect.Decode(response.Body)
-	outcome := &expr.Response{
-		Body: body, Status: response.Status, Headers: response.Header, Raw: response.Body, Duration: time.Since(began),
-		Request: &expr.Request{Method: request.Method, URL: request.URL, Headers: request.Header, Body: request.Body},
-	}
-	result.Response = &event.Response{Status: response.Status, Headers: response.Header, Body: body}
+	outcome := &expr.Response{Status: response.Status, Headers: response.Header, Bytes: response.Body, Duration: time.Since(began), Request: call.exposed()}
+	outcome.Raw = response.Text()
+	outcome.Body, _, _ = codec.Detect.Decode(outcome.Raw)
 	return outcome, nil
+}
+
+func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
+	call, err := f.session.renderHTTP(ctx, region, f.scope, f.amend)
+	if err != nil {
+		return nil, err
+	}
+	result.URL, result.Headers, result.Body = call.URL, call.shown, call.Body
+	f.status(fmt.Sprintf("waiting for the response, for up to %s", formatDuration(call.Timeout)))
+	response, err := f.session.sendHTTP(ctx, call)
+	if err == nil {
+		result.Response = &event.Response{Status: response.Status, Headers: response.Headers, Body: response.Body}
+	}
+	return response, err
 }

@@ -1,20 +1,89 @@
 package regions
 
 import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strings"
+
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
+	"apigenie/internal/value"
 	"apigenie/parser"
 )
 
 // output is a >> line.
-type output struct{}
+type output struct {
+	path      *expr.Template
+	dir       string
+	overwrite bool
+	// data lists the parts of the path that a response may have supplied.
+	data []*expr.Reference
+}
 
-func (c *compilation) compileOutputs(tree *parser.Region) []*output {
+func (c *compilation) compileOutputs(tree *parser.Region) (outputs []*output) {
 	for _, line := range tree.Outputs {
-		c.report(diag.Unsupported("saving a response with >>").At(line))
+		if c.region.StandIn {
+			c.report(diag.Errorf("output.invalid", "a stand-in has no response to save").At(line).WithHint("read its records with a region of their own"))
+		}
+		mark, path := line.Word()
+		o := &output{path: c.template(path, false), dir: c.dir, overwrite: mark.Text() == ">>!"}
+		for _, r := range o.path.References() {
+			if n := c.needsOfReference(r, c.region.index, nil); n.assigned || len(n.responses) > 0 {
+				o.data = append(o.data, r)
+			}
+		}
+		outputs = append(outputs, o)
+	}
+	return outputs
+}
+
+// saveOutputs writes an HTTP body's bytes, or the JSON of the records' values, to the region's files. The response may be nil.
+func (f *fileRun) saveOutputs(region *Region, response *expr.Response) error {
+	if response == nil {
+		return nil
+	}
+	for _, o := range region.outputs {
+		path, err := o.path.Text(f.scope)
+		if err != nil {
+			return err
+		}
+		for _, r := range o.data {
+			if text, _ := f.scope.Peek(r, region.index); text != "" && !filepath.IsLocal(strings.ReplaceAll(text, `\`, "/")) {
+				return diag.Errorf("output.invalid", "%s is %q, which leads out of the folder", r.Whole, text).At(r.Span)
+			}
+		}
+		data := response.Bytes
+		if region.exchange != nil {
+			data = append(value.AppendJSON(nil, response.Body), '\n')
+		}
+		if err := o.write(resolvePath(o.dir, path), data); err != nil {
+			return diag.Errorf("output.failed", "the response cannot be saved: %v", err).At(o.path.Span)
+		}
 	}
 	return nil
 }
 
-// saveOutputs writes a response to the region's files.
-func (f *fileRun) saveOutputs(*Region, *expr.Response) error { return nil }
+// write goes on to name-1.ext, name-2.ext and so on, unless it may overwrite.
+func (o *output) write(path string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		return err
+	}
+	if o.overwrite {
+		return os.WriteFile(path, data, 0o666)
+	}
+	extension := filepath.Ext(path)
+	for n, name := 1, path; ; n++ {
+		file, err := os.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+		if err == nil {
+			_, err = file.Write(data)
+			return errors.Join(err, file.Close())
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+		name = fmt.Sprintf("%s-%d%s", strings.TrimSuffix(path, extension), n, extension)
+	}
+}

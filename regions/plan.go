@@ -178,7 +178,6 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 	c.applySpecs(written["spec"], first || request == nil)
 	region.scripts = c.compileScripts(tree)
 	c.compileFlow(u, written)
-	region.outputs = c.compileOutputs(tree)
 	grammar := assert.OnHTTP
 	switch {
 	case request == nil:
@@ -196,6 +195,7 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 	}
 	region.timeout = newSetting(c, written.value("timeout"), "directive.value.invalid", ParseDuration)
 	c.supplyResponse(region) // its own assertions may use it
+	region.outputs = c.compileOutputs(tree)
 	for _, text := range tree.Assertions {
 		if a := c.assertion(text, grammar, region.exchange != nil && region.exchange.waits > 0); a != nil {
 			region.assertions = append(region.assertions, a)

@@ -45,6 +45,8 @@ type Options struct {
 type Session struct {
 	Options
 	web          *web.Client
+	identities   shared[auth.TLS, *tls.Config]
+	issued       shared[auth.OAuth, *auth.OAuthTokens]
 	clusters     shared[clusterAccess, *kafka.Cluster]
 	registries   shared[registryAccess, *registry.Client]
 	tokens       shared[clientconfig.Bearer, auth.TokenSource]
@@ -68,7 +70,7 @@ func NewSession(options Options) *Session {
 	lost := make(chan struct{})
 	return &Session{
 		lane: newLane(options.Sink), coverage: newCoverage(), lost: lost, lose: sync.OnceFunc(func() { close(lost) }),
-		Options: options, web: web.NewClient(options.TLS, options.ConnectTimeout),
+		Options: options, web: web.NewClient(options.TLS, options.ConnectTimeout, options.Secrets),
 		invalid: map[recordDigest]bool{},
 	}
 }

@@ -42,6 +42,7 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 		f.scope.Settle(d)
 	}
 	scope := f.scope.Fork()
+	scope.Token = f.session.tokenService(ctx, scope)
 	f.equip(ctx, scope)
 	c, err := f.session.newConversation(region, scope, result)
 	if err != nil {

@@ -60,7 +60,7 @@ var Directives = []Directive{
 	{Name: "no-auto-encoding", Applies: OnHTTP, Help: "Send the URL and the form as they are written.", Flag: true},
 	{Name: "proxy", Applies: OnHTTP, Example: "http://localhost:3128", Help: "Send the request through this proxy."},
 	{Name: "no-proxy", Applies: OnHTTP, Help: "Use no proxy, whatever the environment says.", Flag: true},
-	{Name: "connection-timeout", Applies: OnHTTP, Example: "2s", Help: "The limit on connecting."},
+	{Name: "connection-timeout", Applies: OnHTTP, Example: "2s", Help: "The limit on connecting. A bare number is seconds."},
 	{Name: "ref", Applies: anywhere, Example: "login", Help: "Run that region first, unless it has run.", Repeats: true},
 	{Name: "forceRef", Applies: anywhere, Example: "login", Help: "Run that region first, each time.", Repeats: true},
 	{Name: "import", Applies: anywhere, Example: "./common.http", Help: "Use that file's variables, and its regions for @ref.", Repeats: true},

@@ -27,6 +27,7 @@ import (
 
 // peer is the other party of a script. It is on franz-go, so that apigenie is never only talking to itself.
 type peer struct {
+	site    *site
 	broker  brokertest.Broker
 	address string
 

@@ -49,6 +49,7 @@ func TestScripts(t *testing.T) {
 					"echoer": startEchoer, "allow": allow, "groups": listGroups, "topics": listTopics,
 					"cluster": startCluster, "halt": haltCluster, "disturb": disturb, "grow": growTopic,
 					"member": startMember, "committed": printCommits, "commitat": commitAt, "registry": startRegistry, "issuer": startIssuer,
+					"web": startWeb,
 				},
 			})
 		})

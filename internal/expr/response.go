@@ -18,6 +18,7 @@ type Response struct {
 	Headers       http.Header // of HTTP
 	Records, Sent []*codec.Record
 	Raw           []byte // an HTTP body before it was parsed, in UTF-8 if it is text
+	Bytes         []byte // the same in the charset that it came in
 	Duration      time.Duration
 	Request       *Request // of HTTP, as it was sent
 }

@@ -1,31 +1,45 @@
-// Package web is the HTTP transport.
+// Package web is the HTTP transport: addresses, redirects, cookies, logins and the decoding of responses.
 package web
 
 import (
 	"bytes"
-	"compress/gzip"
 	"context"
 	"crypto/tls"
 	"errors"
 	"fmt"
-	"io"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
 	"net/url"
+	"os"
+	"slices"
 	"strings"
+	"sync"
 	"time"
 
+	"golang.org/x/net/publicsuffix"
+
 	"apigenie/internal/diag"
+	"apigenie/internal/secret"
 	"apigenie/internal/wire"
 )
 
-// Request is an HTTP request with its variables filled in.
+// Request is an HTTP request with its variables filled in. Sending does not change it.
 type Request struct {
 	Method, URL string
 	Header      http.Header
-	Body        []byte
-	Timeout     time.Duration
+	// Spellings lists the header names that are not to be sent in their canonical case.
+	Spellings []string
+	Body      []byte
+	// Timeout covers the whole exchange, with its redirects.
+	Timeout    time.Duration
+	NoRedirect bool
+	// At most one of Digest and AWS is set.
+	Digest *Digest
+	AWS    *AWS
+	// Jar may be nil.
+	Jar http.CookieJar
+	Route
 }
 
 // Response is a response with its whole body, uncompressed.
@@ -35,98 +49,172 @@ type Response struct {
 	Body   []byte
 }
 
-// Client keeps connections and cookies. It is safe for concurrent use.
-type Client struct{ http *http.Client }
-
-// NewClient returns a client that follows redirects.
-func NewClient(config *tls.Config, connectTimeout time.Duration) *Client {
-	jar, _ := cookiejar.New(nil) // it fails on no options
-	return &Client{&http.Client{Jar: jar, Transport: &http.Transport{
-		Proxy: http.ProxyFromEnvironment, DialContext: (&net.Dialer{Timeout: connectTimeout}).DialContext,
-		TLSClientConfig: config.Clone(), TLSHandshakeTimeout: connectTimeout, ForceAttemptHTTP2: true, MaxIdleConnsPerHost: 16,
-	}}}
+// Client keeps connections. It is safe for concurrent use.
+type Client struct {
+	tls            *tls.Config
+	connectTimeout time.Duration
+	secrets        *secret.Set
+	transports     sync.Map // by Route
 }
 
-// Close ends the idle connections.
-func (c *Client) Close() { c.http.CloseIdleConnections() }
-
-// ParseURL escapes what cannot stand in a URL, and leaves alone what is already escaped.
-func ParseURL(text string) (string, error) {
-	if strings.HasPrefix(text, "/") {
-		return "", diag.Unsupported("a URL without a host").WithHint("write it whole, as in {{host}}%s", text)
-	}
-	if scheme, _, _ := strings.Cut(text, "/"); !strings.HasSuffix(scheme, ":") {
-		text = "http://" + text
-	}
-	var escaped strings.Builder
-	for i := range len(text) {
-		_, badEscape := url.PathUnescape(text[i:min(i+3, len(text))])
-		if c := text[i]; c <= ' ' || c > '~' || strings.IndexByte(`"<>`, c) >= 0 || c == '%' && badEscape != nil {
-			fmt.Fprintf(&escaped, "%%%02X", c)
-		} else {
-			escaped.WriteByte(c)
-		}
-	}
-	parsed, err := url.Parse(escaped.String())
-	if err != nil || parsed.Host == "" || parsed.Scheme != "http" && parsed.Scheme != "https" {
-		return "", diag.Errorf("url.invalid", "%s is not an HTTP address", text).WithHint("for example: http://localhost:8080/orders; a Kafka region starts with KAFKA")
-	}
-	return escaped.String(), nil
+// NewClient returns a client that keeps what holds one of the secrets from following a redirect to another host.
+func NewClient(config *tls.Config, connectTimeout time.Duration, secrets *secret.Set) *Client {
+	return &Client{tls: config, connectTimeout: connectTimeout, secrets: secrets}
 }
 
-// Do sends a request. The error is a *diag.Finding.
+// NewJar returns an empty cookie jar, which is safe for concurrent use.
+func NewJar() http.CookieJar {
+	jar, _ := cookiejar.New(&cookiejar.Options{PublicSuffixList: publicsuffix.List}) // it never fails
+	return jar
+}
+
+// Do sends a request, answers a Digest challenge and follows redirects. The error is a *diag.Finding.
 func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
-	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
-	if err != nil {
-		return nil, diag.From(err, "url.invalid")
-	}
-	request.Header, request.Host = r.Header, r.Header.Get("Host")
-	if _, set := r.Header["User-Agent"]; !set {
-		r.Header.Set("User-Agent", "apigenie")
-	}
-	response, err := c.http.Do(request)
-	if err != nil {
-		return nil, explain(ctx, request.URL.Host, r.Timeout, err)
-	}
-	defer response.Body.Close()
-	body, err := readBody(response)
-	if err != nil {
-		return nil, explain(ctx, request.URL.Host, r.Timeout, err)
-	}
-	return &Response{response.StatusCode, response.Header, body}, nil
-}
-
-func readBody(response *http.Response) ([]byte, error) {
-	body := io.Reader(response.Body)
-	switch encoding := strings.ToLower(response.Header.Get("Content-Encoding")); {
-	case encoding == "" || encoding == "identity" || response.Body == http.NoBody:
-	case encoding == "gzip":
-		var err error
-		if body, err = gzip.NewReader(body); err != nil {
+	answer := ""
+	for redirects := 0; ; {
+		request, err := r.build(ctx, answer)
+		if err != nil {
+			return nil, diag.From(err, "url.invalid")
+		}
+		response, err := c.roundTrip(request, &r)
+		if err != nil {
+			return nil, r.explain(ctx, request.URL.Host, err)
+		}
+		switch location := response.Header.Get("Location"); {
+		case response.Status == http.StatusUnauthorized && r.Digest != nil && answer == "":
+			if answer, err = r.Digest.answer(request, response.Header); answer == "" && err == nil {
+				return response, nil
+			}
+		case r.NoRedirect || location == "" || !isRedirect(response.Status):
+			return response, nil
+		case redirects == maxRedirects:
+			err = diag.Errorf("http.redirect", "still redirected after %d redirects, last by %s", maxRedirects, request.URL.Host).WithHint(seeTheRedirect)
+		default:
+			redirects, answer = redirects+1, ""
+			err = r.redirect(request.URL, response.Status, location, c.secrets)
+		}
+		if err != nil {
 			return nil, err
 		}
-	default:
-		return nil, diag.Unsupported("the content encoding " + encoding).WithHint("leave it out of Accept-Encoding")
 	}
-	return diag.ReadAll(body, "the response")
 }
 
-func explain(ctx context.Context, host string, timeout time.Duration, err error) *diag.Finding {
-	if wrapper, ok := errors.AsType[*url.Error](err); ok {
-		err = wrapper.Err // its own text repeats the URL
+// libraryHeaders are those that net/http looks for by their canonical names.
+var libraryHeaders = []string{
+	"Host", "User-Agent", "Content-Length", "Transfer-Encoding", "Trailer", "Connection", "Upgrade", "Expect", "Proxy-Authorization",
+}
+
+// build makes one hop's request. Authorization, if not empty, answers a challenge.
+func (r *Request) build(ctx context.Context, authorization string) (*http.Request, error) {
+	request, err := http.NewRequestWithContext(ctx, r.Method, r.URL, bytes.NewReader(r.Body))
+	if err != nil {
+		return nil, err
 	}
-	op, _ := errors.AsType[*net.OpError](err)
-	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
-	switch {
-	case errors.Is(ctx.Err(), context.DeadlineExceeded):
-		return diag.Errorf("http.timeout", "no whole response from %s within %s", host, timeout).WithHint("raise the limit with # @timeout")
-	case errors.Is(err, http.ErrSchemeMismatch):
-		return diag.Errorf("connect.scheme", "%s does not use TLS, but the address says https://", host).WithHint("write http://")
-	case unverified || wire.IsTLSAlert(err) || op != nil && op.Op == "dial":
-		return wire.ConnectError(host, err)
-	default:
-		return diag.From(fmt.Errorf("the request to %s failed: %w", host, err), "http.failed")
+	header := request.Header
+	for name, values := range r.Header {
+		header[name] = slices.Clip(values)
+	}
+	if host := header.Get("Host"); host != "" && !strings.Contains(host, "://") {
+		request.Host = host
+	}
+	if strings.EqualFold(header.Get("Transfer-Encoding"), "chunked") {
+		request.TransferEncoding = []string{"chunked"}
+	}
+	// A length that is written in a file is often stale.
+	for _, name := range []string{"Host", "Content-Length", "Transfer-Encoding"} {
+		delete(header, name)
+	}
+	switch user := request.URL.User; {
+	case authorization != "":
+		header.Set("Authorization", authorization)
+	case r.AWS != nil:
+		if err := r.AWS.sign(request, r.Body); err != nil {
+			return nil, err
+		}
+	case user != nil && header["Authorization"] == nil:
+		password, _ := user.Password()
+		request.SetBasicAuth(user.Username(), password)
+	}
+	if r.Jar != nil {
+		addCookies(header, r.Jar.Cookies(request.URL))
+	}
+	setDefault(header, "User-Agent", "apigenie")
+	setDefault(header, "Accept", "*/*")
+	if header["Range"] == nil { // a piece of a compressed stream cannot be read
+		setDefault(header, "Accept-Encoding", acceptedEncodings)
+	}
+	for _, spelling := range r.Spellings {
+		if name := http.CanonicalHeaderKey(spelling); header[name] != nil && !slices.Contains(libraryHeaders, name) {
+			header[spelling] = header[name]
+			delete(header, name)
+		}
+	}
+	return request, nil
+}
+
+func setDefault(header http.Header, name, text string) {
+	if header[name] == nil {
+		header[name] = []string{text}
 	}
 }
+
+// addCookies makes one Cookie header of those that are written and the jar's. A written cookie wins.
+func addCookies(header http.Header, kept []*http.Cookie) {
+	cookies := header["Cookie"]
+	written := "; " + strings.ReplaceAll(strings.ReplaceAll(strings.Join(cookies, ";"), "; ", ";"), ";", "; ")
+	for _, cookie := range kept {
+		if !strings.Contains(written, "; "+cookie.Name+"=") {
+			cookies = append(cookies, cookie.String())
+		}
+	}
+	if len(cookies) > 0 {
+		header["Cookie"] = []string{strings.Join(cookies, "; ")}
+	}
+}
+
+func (c *Client) roundTrip(request *http.Request, r *Request) (*Response, error) {
+	response, err := c.transport(r.Route).RoundTrip(request)
+	if err != nil {
+		return nil, err
+	}
+	defer response.Body.Close()
+	if r.Version == HTTP2 && response.ProtoMajor != 2 {
+		return nil, fmt.Errorf("it answered in %s", response.Proto)
+	}
+	for _, cookie := range response.Header["Set-Cookie"] { // no report sees those of a redirect
+		c.secrets.Learn("Set-Cookie", cookie)
+	}
+	if r.Jar != nil {
+		r.Jar.SetCookies(request.URL, response.Cookies())
+	}
+	body, err := readBody(response)
+	return &Response{response.StatusCode, response.Header, body}, err
+}
+
+func (r *Request) explain(ctx context.Context, host string, err error) *diag.Finding {
+	op, _ := errors.AsType[*net.OpError](err)
+	_, unverified := errors.AsType[*tls.CertificateVerificationError](err)
+	record, isRecord := errors.AsType[tls.RecordHeaderError](err)
+	failed := diag.From(fmt.Errorf("the request to %s failed: %w", host, err), "http.failed")
+	switch {
+	case errors.Is(ctx.Err(), context.DeadlineExceeded):
+		return diag.Errorf("http.timeout", "no whole response from %s within %s", host, r.Timeout).WithHint("raise the limit with # @timeout")
+	case op != nil && (op.Op == "proxyconnect" || strings.HasPrefix(op.Op, "socks")):
+		return wire.ConnectError("the proxy for "+host, op.Err)
+	case isRecord && bytes.HasPrefix(record.RecordHeader[:], []byte("HTTP/")):
+		return diag.Errorf("connect.scheme", "%s does not use TLS, but the address says https://", host).WithHint("write http://")
+	case unverified || os.IsTimeout(err) || op != nil && op.Op == "dial":
+		return wire.ConnectError(host, err)
+	case r.Version == HTTP2 && failed.Hint == "" && !strings.Contains(err.Error(), "certificate"):
+		return failed.WithHint("if the server does not speak HTTP/2, take that off the request line")
+	case wire.IsTLSAlert(err):
+		return wire.ConnectError(host, err)
+	default:
+		return failed
+	}
+}
+
+// withoutUser is for a message.
+func withoutUser(address *url.URL) string { return address.Scheme + "://" + address.Host }
