@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"net/http"
@@ -143,8 +144,8 @@ func (s *Session) renderHTTP(ctx context.Context, region *Region, scope *expr.Sc
 	if !h.noCookies {
 		call.Jar = s.cookies
 	}
-	if r.err != nil {
-		return nil, r.err
+	if err := cmp.Or(r.err, s.applySSLConfiguration(call, scope)); err != nil {
+		return nil, err
 	}
 	if err := s.renderHeaders(ctx, h, call, scope); err != nil {
 		return nil, err

@@ -5,6 +5,7 @@ import (
 	"context"
 	"crypto/tls"
 	"encoding/base64"
+	"path/filepath"
 	"strings"
 
 	"apigenie/internal/auth"
@@ -13,6 +14,9 @@ import (
 	"apigenie/internal/web"
 	"apigenie/parser"
 )
+
+// CertPasswordVariable names the environment variable that unlocks a client certificate.
+const CertPasswordVariable = "APIGENIE_CLIENT_CERT_PASSWORD"
 
 // loginSpelling is what the way an Authorization header is written tells of its value.
 type loginSpelling int
@@ -135,6 +139,38 @@ func parseIdentity(text, dir string) (identity auth.TLS, ok bool) {
 		identity.KeyPath = resolvePath(dir, identity.KeyPath)
 	}
 	return identity, true
+}
+
+// applySSLConfiguration follows JetBrains' settings in the environment, whose paths start from the file that holds them.
+func (s *Session) applySSLConfiguration(call *httpCall, scope *expr.Scope) error {
+	const name = "SSLConfiguration"
+	definition := scope.Variables().Environment[name]
+	if definition == nil {
+		return nil
+	}
+	v, _, err := scope.Value(name)
+	if err != nil {
+		return err
+	}
+	settings := asObject(v)
+	path := func(key string) string {
+		written, _ := settings.Get(key)
+		if file := member(settings, key); file != nil {
+			written, _ = file.Get("path")
+		}
+		if text, _ := written.(string); text != "" {
+			return resolvePath(filepath.Dir(definition.Template.Span.File()), text)
+		}
+		return ""
+	}
+	if verify, _ := settings.Get("verifyHostCertificate"); verify == false {
+		call.Insecure = true
+	}
+	if identity := (auth.TLS{CertPath: path("clientCertificate"), KeyPath: path("clientCertificateKey")}); identity.CertPath != "" {
+		identity.StorePassword, _ = scope.Getenv(CertPasswordVariable)
+		call.TLS, err = s.identity(identity)
+	}
+	return err
 }
 
 // identity is the session's TLS settings with another client certificate.

@@ -37,15 +37,13 @@ type connectionFlags struct {
 func (f *connectionFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.authorities, "ca-cert", nil, "also trust the certificates in this `FILE` (repeatable)")
 	flags.BoolVar(&f.insecure, "insecure", false, "do not verify servers' certificates")
-	flags.StringVar(&f.cert, "client-cert", "", "present the certificate in this PEM, PKCS#12 or JKS `FILE`; its password is $"+certPasswordVariable)
+	flags.StringVar(&f.cert, "client-cert", "", "present the certificate in this PEM, PKCS#12 or JKS `FILE`; its password is $"+regions.CertPasswordVariable)
 	flags.StringVar(&f.key, "client-key", "", "the certificate's key, if it is in a PEM `FILE` of its own")
 	flags.Var(&f.connectTimeout, "connect-timeout", "the limit on connecting (default 10s)")
 }
 
-const certPasswordVariable = "APIGENIE_CLIENT_CERT_PASSWORD"
-
 func (f *connectionFlags) tlsConfig(p *process) (*tls.Config, error) {
-	password, _ := p.getenv(certPasswordVariable)
+	password, _ := p.getenv(regions.CertPasswordVariable)
 	p.secrets.Add(password)
 	config, err := auth.TLS{CertPath: f.cert, KeyPath: f.key, StorePassword: password, Insecure: f.insecure}.Apply(nil, p.read)
 	for i := 0; i < len(f.authorities) && err == nil; i++ {
