@@ -40,6 +40,14 @@ type httpCall struct {
 	shown []event.Header
 }
 
+// rendering is the work of filling in one request.
+type rendering struct {
+	session *Session
+	region  *httpRegion
+	scope   *expr.Scope
+	call    *httpCall
+}
+
 func (c *compilation) compileHTTP(request *parser.Request, written directives) *httpRegion {
 	has := func(flag string) bool { return len(written[flag]) > 0 }
 	h := &httpRegion{
@@ -134,20 +142,21 @@ func (h *httpRegion) locate(call *httpCall, scope *expr.Scope) (err error) {
 	return nil
 }
 
-// renderHTTP fills in a region's request, and fetches any token that it needs. Amend may be nil. Goroutines may call it
-// at the same time, each with its own scope.
-func (s *Session) renderHTTP(ctx context.Context, region *Region, scope *expr.Scope, amend func(*expr.Request) error) (*httpCall, error) {
-	h, r := region.http, &resolver{scope: scope}
+// renderHTTP fills in a region's request, and fetches any token that it needs. Jar and amend may be nil. Goroutines
+// may call it at the same time, each with its own scope.
+func (s *Session) renderHTTP(ctx context.Context, region *Region, scope *expr.Scope, jar http.CookieJar, amend func(*expr.Request) error) (*httpCall, error) {
+	h, settings := region.http, &resolver{scope: scope}
 	call := &httpCall{Request: h.fixed}
-	call.URL, call.Timeout = resolve(r, h.url, ""), resolve(r, region.timeout, s.timeout(30*time.Second))
-	call.Proxy, call.ConnectTimeout = resolve(r, h.proxy, ""), resolve(r, h.connectTimeout, 0)
+	r := &rendering{s, h, scope, call}
+	call.URL, call.Timeout = resolve(settings, h.url, ""), resolve(settings, region.timeout, s.timeout(30*time.Second))
+	call.Proxy, call.ConnectTimeout = resolve(settings, h.proxy, ""), resolve(settings, h.connectTimeout, 0)
 	if !h.noCookies {
-		call.Jar = s.cookies
+		call.Jar = jar
 	}
-	if err := cmp.Or(r.err, s.applySSLConfiguration(call, scope)); err != nil {
+	if err := cmp.Or(settings.err, s.applySSLConfiguration(call, scope)); err != nil {
 		return nil, err
 	}
-	if err := s.renderHeaders(ctx, h, call, scope); err != nil {
+	if err := r.renderHeaders(ctx); err != nil {
 		return nil, err
 	}
 	if err := h.body.render(call, scope); err != nil {
@@ -156,24 +165,24 @@ func (s *Session) renderHTTP(ctx context.Context, region *Region, scope *expr.Sc
 	if err := h.locate(call, scope); err != nil || amend == nil {
 		return call, err
 	}
-	return call, s.amendHTTP(ctx, h, call, scope, amend)
+	return call, r.amendHTTP(ctx, amend)
 }
 
 // amendHTTP lets scripts change a request. What they write is read as it would be in the file.
-func (s *Session) amendHTTP(ctx context.Context, h *httpRegion, call *httpCall, scope *expr.Scope, amend func(*expr.Request) error) (err error) {
-	before, amended := call.Header, call.exposed()
-	amended.Headers = before.Clone()
+func (r *rendering) amendHTTP(ctx context.Context, amend func(*expr.Request) error) (err error) {
+	amended := r.call.exposed()
+	amended.Headers = amended.Headers.Clone()
 	if err := amend(amended); err != nil {
 		return err
 	}
-	call.Method, call.Body = strings.ToUpper(amended.Method), amended.Body
-	if err := s.replaceHeaders(ctx, h, call, scope, amended.Headers); err != nil {
+	r.call.Method, r.call.Body = strings.ToUpper(amended.Method), amended.Body
+	if err := r.replaceHeaders(ctx, amended.Headers); err != nil {
 		return err
 	}
-	if call.URL, err = h.parseURL(amended.URL); err != nil {
+	if r.call.URL, err = r.region.parseURL(amended.URL); err != nil {
 		return err
 	}
-	return h.locate(call, scope)
+	return r.region.locate(r.call, r.scope)
 }
 
 func (call *httpCall) exposed() *expr.Request {
@@ -194,7 +203,7 @@ func (s *Session) sendHTTP(ctx context.Context, call *httpCall) (*expr.Response,
 }
 
 func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
-	call, err := f.session.renderHTTP(ctx, region, f.scope, f.amend)
+	call, err := f.session.renderHTTP(ctx, region, f.scope, f.lane.cookies, f.amend)
 	if err != nil {
 		return nil, err
 	}

@@ -121,92 +121,123 @@ func (c *compilation) knownHeader(h *httpRegion, wanted string) string {
 			return strings.ToLower(text)
 		}
 	}
+	for _, d := range c.plan.variables.Headers {
+		if strings.EqualFold(d.Name, wanted) {
+			v, _ := d.Inner(c.trial)
+			return strings.ToLower(strings.Join(asTexts(v), ""))
+		}
+	}
 	return ""
 }
 
-func (s *Session) renderHeaders(ctx context.Context, h *httpRegion, call *httpCall, scope *expr.Scope) error {
-	call.Header = make(http.Header, len(h.headers))
-	for _, header := range h.headers {
-		name, text, err := header.render(scope)
+func (r *rendering) renderHeaders(ctx context.Context) error {
+	r.call.Header = make(http.Header, len(r.region.headers))
+	for _, header := range r.region.headers {
+		name, text, err := header.render(r.scope)
 		if err == nil && name != "" {
-			err = s.addHeader(ctx, h, call, scope, event.Header{Name: name, Value: text}, header.login)
+			err = r.addHeader(ctx, event.Header{Name: name, Value: text}, header.login)
 		}
 		if err != nil {
 			return diag.From(err, "header.value.invalid").At(header.value.span())
 		}
 	}
-	for _, header := range h.headers {
+	for _, header := range r.region.headers {
 		if !header.spread.IsZero() {
-			if err := s.spreadHeaders(ctx, h, call, scope, header.spread); err != nil {
+			if err := r.spreadHeaders(ctx, header.spread); err != nil {
 				return diag.From(err, "header.value.invalid").At(header.spread)
 			}
+		}
+	}
+	return r.addDefaultHeaders(ctx)
+}
+
+// addDefaultHeaders adds those of the project's settings that the request lacks.
+func (r *rendering) addDefaultHeaders(ctx context.Context) error {
+	for _, d := range r.scope.Variables().Headers {
+		if slices.ContainsFunc(r.call.shown, func(shown event.Header) bool { return strings.EqualFold(shown.Name, d.Name) }) {
+			continue
+		}
+		v, err := d.Inner(r.scope)
+		if err == nil {
+			err = r.addUnchecked(ctx, d.Name, asTexts(v))
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// addUnchecked adds a header that was not written in the file, and so has not been checked.
+func (r *rendering) addUnchecked(ctx context.Context, name string, values []string) error {
+	for _, text := range values {
+		_, badName := headerName(name)
+		_, badValue := headerValue(text)
+		if err := cmp.Or(badName, badValue); err != nil {
+			return err
+		}
+		if err := r.addHeader(ctx, event.Header{Name: name, Value: text}, anySpelling); err != nil {
+			return err
 		}
 	}
 	return nil
 }
 
 // addHeader adds a header to a request, or does what it stands for.
-func (s *Session) addHeader(ctx context.Context, h *httpRegion, call *httpCall, scope *expr.Scope, header event.Header, spelling loginSpelling) (err error) {
+func (r *rendering) addHeader(ctx context.Context, header event.Header, spelling loginSpelling) (err error) {
 	key := http.CanonicalHeaderKey(header.Name)
 	text, sent := header.Value, true
 	switch key {
 	case "Authorization":
-		text, sent, err = s.logIn(ctx, call, scope, spelling, text)
+		text, sent, err = r.logIn(ctx, spelling, text)
 		header.Value = cmp.Or(text, header.Value)
 	case "Clientcert", "X-Clientcert":
-		if identity, ok := parseIdentity(text, h.dir); ok {
+		if identity, ok := parseIdentity(text, r.region.dir); ok {
 			header.Secret, sent = true, false
-			call.TLS, err = s.identity(identity)
+			r.call.TLS, err = r.session.identity(identity)
 		}
 	case "X-Request-Type":
 		sent = !strings.EqualFold(text, "GraphQL")
 	}
-	if call.shown = append(call.shown, header); sent {
-		if call.Header[key] = append(call.Header[key], text); key != header.Name {
-			call.Spellings = append(call.Spellings, header.Name)
+	if r.call.shown = append(r.call.shown, header); sent {
+		if r.call.Header[key] = append(r.call.Header[key], text); key != header.Name {
+			r.call.Spellings = append(r.call.Spellings, header.Name)
 		}
 	}
 	return err
 }
 
 // spreadHeaders sets the headers of an object, over any that are written.
-func (s *Session) spreadHeaders(ctx context.Context, h *httpRegion, call *httpCall, scope *expr.Scope, code diag.Span) error {
-	v, defined, err := scope.Value(code.Text())
-	if !defined && scope.Evaluate != nil {
-		v, err = scope.Evaluate(code)
+func (r *rendering) spreadHeaders(ctx context.Context, code diag.Span) error {
+	v, defined, err := r.scope.Value(code.Text())
+	if !defined && r.scope.Evaluate != nil {
+		v, err = r.scope.Evaluate(code)
 	}
 	object := asObject(v)
 	if err != nil || object == nil {
 		return cmp.Or(err, mistake("header.value.invalid", `for example: {"Accept": "text/html"}`, "%s is not an object of headers", code.Text()))
 	}
-	headers := call.Header.Clone()
+	headers := r.call.Header.Clone()
 	for name, member := range object.All() {
 		headers[http.CanonicalHeaderKey(name)] = asTexts(member)
 	}
-	return s.replaceHeaders(ctx, h, call, scope, headers)
+	return r.replaceHeaders(ctx, headers)
 }
 
 // replaceHeaders gives a request other headers. Those that have not changed keep their places.
-func (s *Session) replaceHeaders(ctx context.Context, h *httpRegion, call *httpCall, scope *expr.Scope, headers http.Header) error {
-	for key, values := range call.Header {
+func (r *rendering) replaceHeaders(ctx context.Context, headers http.Header) error {
+	for key, values := range r.call.Header {
 		if !slices.Equal(values, headers[key]) {
-			delete(call.Header, key)
-			call.shown = slices.DeleteFunc(call.shown, func(shown event.Header) bool { return strings.EqualFold(shown.Name, key) })
+			delete(r.call.Header, key)
+			r.call.shown = slices.DeleteFunc(r.call.shown, func(shown event.Header) bool { return strings.EqualFold(shown.Name, key) })
 		}
 	}
 	for _, name := range sortedKeys(headers) {
-		if call.Header[name] != nil {
+		if r.call.Header[name] != nil {
 			continue
 		}
-		for _, text := range headers[name] {
-			_, badName := headerName(name)
-			_, badValue := headerValue(text)
-			if err := cmp.Or(badName, badValue); err != nil {
-				return err
-			}
-			if err := s.addHeader(ctx, h, call, scope, event.Header{Name: name, Value: text}, anySpelling); err != nil {
-				return err
-			}
+		if err := r.addUnchecked(ctx, name, headers[name]); err != nil {
+			return err
 		}
 	}
 	return nil

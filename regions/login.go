@@ -117,13 +117,13 @@ func readLabelled(words []string, fields map[string]*string) bool {
 }
 
 // logIn returns the Authorization header to send, unless the transport has to work it out.
-func (s *Session) logIn(ctx context.Context, call *httpCall, scope *expr.Scope, spelling loginSpelling, text string) (header string, send bool, err error) {
-	l, err := parseLogin(text, spelling, s.Secrets.Add)
-	if call.Digest, call.AWS = l.digest, l.aws; err != nil || l.digest != nil || l.aws != nil {
+func (r *rendering) logIn(ctx context.Context, spelling loginSpelling, text string) (header string, send bool, err error) {
+	l, err := parseLogin(text, spelling, r.session.Secrets.Add)
+	if r.call.Digest, r.call.AWS = l.digest, l.aws; err != nil || l.digest != nil || l.aws != nil {
 		return "", false, err
 	}
 	if l.oauth != nil {
-		token, err := s.oauthToken(ctx, l.oauth, scope)
+		token, err := r.session.oauthToken(ctx, l.oauth, r.scope)
 		return "Bearer " + token, true, err
 	}
 	return cmp.Or(l.basic, text), true, nil
@@ -143,13 +143,9 @@ func parseIdentity(text, dir string) (identity auth.TLS, ok bool) {
 
 // applySSLConfiguration follows JetBrains' settings in the environment, whose paths start from the file that holds them.
 func (s *Session) applySSLConfiguration(call *httpCall, scope *expr.Scope) error {
-	const name = "SSLConfiguration"
-	definition := scope.Variables().Environment[name]
-	if definition == nil {
-		return nil
-	}
-	v, _, err := scope.Value(name)
-	if err != nil {
+	definition := scope.Variables().Environment["SSLConfiguration"]
+	v, err := definition.Inner(scope)
+	if v == nil || err != nil {
 		return err
 	}
 	settings := asObject(v)
@@ -159,7 +155,7 @@ func (s *Session) applySSLConfiguration(call *httpCall, scope *expr.Scope) error
 			written, _ = file.Get("path")
 		}
 		if text, _ := written.(string); text != "" {
-			return resolvePath(filepath.Dir(definition.Template.Span.File()), text)
+			return resolvePath(filepath.Dir(definition.Origin), text)
 		}
 		return ""
 	}

@@ -128,15 +128,16 @@ func (s *Session) oauthToken(ctx context.Context, login *oauthLogin, scope *expr
 // tokenService serves JetBrains' {{$auth.token("name")}} in a scope, from Security.Auth in the environment.
 func (s *Session) tokenService(ctx context.Context, scope *expr.Scope) func(name string, idToken bool) (string, error) {
 	return func(name string, idToken bool) (string, error) {
-		security, _, err := scope.Value("Security")
+		security := scope.Variables().Environment["Security"]
+		found, err := security.Inner(scope, "Auth", name)
 		if err != nil {
 			return "", err
 		}
-		all := member(asObject(security), "Auth")
-		settings := member(all, name)
+		settings := asObject(found)
 		if settings == nil {
+			all, _ := security.Inner(scope, "Auth")
 			return "", diag.Errorf("variable.undefined", "the environment has no %q under Security.Auth", name).
-				WithHint("define it in http-client.env.json, and choose that environment with --env").Suggesting(name, all.Keys())
+				WithHint("define it in http-client.env.json, and choose that environment with --env").Suggesting(name, asObject(all).Keys())
 		}
 		o := &oauthSettings{
 			lookup: func(key string) (any, error) { v, _ := settings.Get(key); return v, nil },

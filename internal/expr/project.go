@@ -22,7 +22,7 @@ type Project struct {
 
 // Define makes a variable of an environment's JSON value, whose strings are templates. Origin names its file.
 func Define(origin, name string, v any) *Definition {
-	d := &Definition{Name: name}
+	d := &Definition{Name: name, Origin: origin}
 	switch v := v.(type) {
 	case *Definition:
 		return v
@@ -86,7 +86,7 @@ func (d *Definition) Over(earlier *Definition) *Definition {
 	for key, member := range d.members.All() {
 		merged.Set(key, member.(*Definition).Over(earlier.member(key)))
 	}
-	return Define("", d.Name, merged)
+	return Define(d.Origin, d.Name, merged)
 }
 
 func (d *Definition) member(key string) *Definition {
@@ -102,6 +102,17 @@ func (r *Reference) Narrow(d *Definition) (member *Definition, rest Path) {
 		d = d.member(rest.steps[0].key)
 	}
 	return d, rest
+}
+
+// Inner evaluates the variable, or only the member that the keys lead to. What is not there is nil.
+func (d *Definition) Inner(s *Scope, keys ...string) (any, error) {
+	for ; d != nil && len(keys) > 0; keys = keys[1:] {
+		d = d.member(keys[0])
+	}
+	if d == nil {
+		return nil, nil
+	}
+	return d.value(s)
 }
 
 func (d *Definition) object(s *Scope) (any, error) {

@@ -16,6 +16,8 @@ type Definition struct {
 	Lazy     bool
 	Region   int // the index of the region that holds it
 
+	// Origin is the file that an environment's variable comes from.
+	Origin string
 	// An environment's variable may be an object of definitions, null, or a mistake to use.
 	members     *value.Object
 	null        bool
