@@ -21,6 +21,8 @@ const (
 	Records  Subject = "records"
 	Sent     Subject = "sent"
 	Key      Subject = "key"
+	JS       Subject = "js"
+	XPath    Subject = "xpath"
 )
 
 // Grammar is the subjects that make sense in one place.
@@ -28,8 +30,8 @@ type Grammar []Subject
 
 // The grammars.
 var (
-	OnHTTP     = Grammar{Status, Header, Duration, Body}
-	OnExchange = Grammar{Body, Records, Sent, Header, Duration}
+	OnHTTP     = Grammar{Status, Header, Duration, Body, JS, XPath}
+	OnExchange = Grammar{Body, Records, Sent, Header, Duration, JS, XPath}
 	OnRecord   = Grammar{Body, Key, Header}
 )
 
@@ -38,6 +40,9 @@ type Assertion struct {
 	Span diag.Span
 	// Expected is the value after the operator, or nil.
 	Expected *expr.Template
+	// Code is the JavaScript or XPath of those subjects. Namespaces may be set before the first use.
+	Code       diag.Span
+	Namespaces expr.Namespaces
 
 	subject  Subject
 	header   string
@@ -78,11 +83,11 @@ func (a *Assertion) parseSubject(text diag.Span, grammar Grammar) (diag.Span, *d
 		names = append(names, string(subject))
 	}
 	switch {
-	case a.subject == "js" || a.subject == "xpath":
-		return rest, diag.Unsupported("the subject " + word.Text()).At(word).WithHint("use body with a path")
 	case !slices.Contains(grammar, a.subject):
 		return rest, syntax(word, "%q is not a subject here", word.Text()).
 			WithHint("start with one of %s", strings.Join(names, ", ")).Suggesting(word.Text(), names)
+	case a.subject == JS || a.subject == XPath:
+		return a.parseCode(rest)
 	case a.subject == Header:
 		name, after := token(rest)
 		if _, bare := token(after); isOperator(name) && bare == after || name.Text() == "" {

@@ -16,22 +16,25 @@ import (
 type Bound struct {
 	*Assertion
 	expected *operand
+	computed *computation
 }
 
-// Bind fills in the variables of the expected value.
-func (a *Assertion) Bind(scope *expr.Scope) (Bound, error) {
-	if a.Expected == nil || a.fixed != nil {
-		return Bound{a, a.fixed}, nil
+// Bind fills in the variables of the expected value, and runs the JavaScript of a js test.
+func (a *Assertion) Bind(scope *expr.Scope) (b Bound, err error) {
+	if b = (Bound{Assertion: a, expected: a.fixed}); a.subject == JS {
+		b.computed, err = a.compute(scope)
+	}
+	if err != nil || a.Expected == nil || a.fixed != nil {
+		return b, err
 	}
 	written, err := a.Expected.Text(scope)
 	if err != nil {
 		return Bound{}, err
 	}
-	expected, err := a.operand(written)
-	if err != nil {
+	if b.expected, err = a.operand(written); err != nil {
 		return Bound{}, syntax(a.Expected.Span, "%v", err)
 	}
-	return Bound{a, expected}, nil
+	return b, nil
 }
 
 // Check returns the assertion's failure, or nil if it holds.
@@ -49,6 +52,13 @@ func (b Bound) Check(o *expr.Response) *diag.Finding {
 		subject = codec.Objects(o.Sent)
 	case Header:
 		return b.checkHeader(o)
+	case JS:
+		if b.computed.thrown != nil {
+			return b.computed.thrown
+		}
+		return b.checkComputed(b.computed.value, b.computed.found)
+	case XPath:
+		return b.checkXPath(o)
 	default:
 		subject, raw = o.Body, o.Raw
 	}
@@ -203,7 +213,7 @@ func (b Bound) failure(v verdict) *diag.Finding {
 		return nil
 	}
 	f := diag.Errorf("assert.failed", "%s", b.Span.Text()).At(b.Span)
-	f.Subject, f.Actual = b.header+b.path.LastKey(), "nothing"
+	f.Subject, f.Actual = b.header+b.path.LastKey()+lastWord(b.Code.Text()), "nothing"
 	if v.found {
 		f.Actual = value.JSON(v.actual)
 	}

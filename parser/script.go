@@ -16,7 +16,10 @@ func (p *parser) script(line diag.Span) bool {
 		if strings.HasSuffix(text, "}}") {
 			closing = "}}"
 		}
-		script.Code = p.block(line, len("{{"), closing)
+		script.Braced, script.Code = true, p.block(line, len("{{"), closing)
+		script.cutEvent()
+	case strings.HasPrefix(text, "@xpath_ns ") && p.section != inBody:
+		return p.namespace(line)
 	case strings.HasPrefix(text, ">") || strings.HasPrefix(text, "<"):
 		rest := line.From(1).Trim()
 		switch {
@@ -34,4 +37,27 @@ func (p *parser) script(line diag.Span) bool {
 	p.endBody(true)
 	p.region.Scripts = append(p.region.Scripts, script)
 	return true
+}
+
+// cutEvent takes what follows {{ from the code: @js, then + or @, then the event.
+func (s *Script) cutEvent() {
+	if rest, ok := strings.CutPrefix(s.Code.Text(), "@js"); ok && strings.TrimLeftFunc(rest, isWordRune) == rest {
+		s.Code = s.Code.From(len(s.Code.Text()) - len(strings.TrimLeft(rest, " \t")))
+	}
+	text := s.Code.Text()
+	rest := strings.TrimPrefix(strings.TrimPrefix(text, "+"), "@")
+	if rest != text {
+		s.Everywhere, s.Event = text[0] == '+', strings.ToLower(rest[:len(rest)-len(strings.TrimLeftFunc(rest, isWordRune))])
+		s.Code = s.Code.From(len(text) - len(strings.TrimLeftFunc(rest, isWordRune)))
+	}
+}
+
+// namespace takes httpyac's @xpath_ns prefix = uri.
+func (p *parser) namespace(line diag.Span) bool {
+	_, rest := line.Word()
+	at := strings.IndexByte(rest.Text(), '=')
+	if at > 0 {
+		p.region.Namespaces = append(p.region.Namespaces, Variable{Name: rest.Slice(0, at).Trim(), Value: rest.From(at + 1).Trim()})
+	}
+	return at > 0
 }

@@ -22,6 +22,7 @@ type Region struct {
 	Scripts    []Script
 	Outputs    []diag.Span // >> lines
 	Fragments  []Fragment
+	Namespaces []Variable // @xpath_ns lines
 }
 
 // Name is the region's @name, else its title, else the name of its GraphQL operation.
@@ -110,4 +111,14 @@ type Script struct {
 	Code  diag.Span
 	Path  diag.Span
 	After bool // it stands after the request
+	// Braced is httpyac's {{ }} block, which may wait for an Event, and with a + is for every request of the file.
+	Braced, Everywhere bool
+	Event              string
 }
+
+// The events that a script can wait for.
+const (
+	OnRequest  = "request"
+	OnResponse = "response"
+	OnEnd      = "after"
+)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"apigenie/assert"
@@ -39,6 +40,8 @@ type Compiler struct {
 	documents []*asyncapi.Document
 	// setsGlobals is whether a file so far has a script that may leave variables for later files.
 	setsGlobals bool
+	// credentials holds what requests send as credentials and scripts may set.
+	credentials sync.Map
 	// Plans share these, and may add to them as they run.
 	configs shared[string, loadedConfig]
 	schemas shared[string, *registry.Local]
@@ -62,6 +65,7 @@ type Plan struct {
 	shared []*expr.Definition
 	// secretsIn lists, by region, what later regions take from its response and use as a credential.
 	secretsIn map[*Region][]secretUse
+	scripts   fileScripts
 }
 
 // Region is one compiled request.
@@ -214,6 +218,9 @@ func (c *compilation) assertion(text diag.Span, grammar assert.Grammar, hasRecor
 	a, findings := assert.Compile(text, grammar)
 	if c.report(findings...); a != nil && a.Expected != nil {
 		c.check(a.Expected, hasRecord)
+	}
+	if a != nil && !a.Code.IsZero() {
+		c.compileComputed(a)
 	}
 	return a
 }

@@ -99,9 +99,16 @@ func (c *compilation) secret(t *expr.Template, region int) {
 		if text, ok := c.trial.Peek(r, region); ok {
 			c.Secrets.Add(text)
 		}
-		for _, source := range c.needsOfReference(r, region, nil).responses {
+		n := c.needsOfReference(r, region, nil)
+		if n.assigned {
+			c.mayBeScripted(secretUse{r, region})
+		}
+		for _, source := range n.responses {
 			c.plan.secretsIn[source] = append(c.plan.secretsIn[source], secretUse{r, region})
 		}
+	}
+	for _, r := range t.Mentions() {
+		c.mayBeScripted(secretUse{r, region})
 	}
 	c.trial.Enter(c.region.index)
 }
@@ -194,6 +201,9 @@ func (c *compilation) needsOfDefinition(d *expr.Definition, region int, within [
 	}
 	if secret.IsName(d.Name) {
 		for _, r := range d.Template.References() {
+			if n.assigned {
+				c.mayBeScripted(secretUse{r, region})
+			}
 			for _, source := range n.responses {
 				c.plan.secretsIn[source] = append(c.plan.secretsIn[source], secretUse{r, region})
 			}

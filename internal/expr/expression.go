@@ -1,6 +1,15 @@
 package expr
 
-import "apigenie/internal/diag"
+import (
+	"regexp"
+	"strings"
+	"sync"
+
+	"apigenie/internal/diag"
+)
+
+// Undefined is the code of the error that stands for an expression whose value is undefined.
+const Undefined = "script.undefined"
 
 // expression is JavaScript between {{ and }}.
 type expression struct{ code diag.Span }
@@ -22,4 +31,39 @@ func (t *Template) Expressions() []diag.Span {
 		}
 	}
 	return all
+}
+
+var memberPath = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`"[^"]*"|'[^']*'|(?:\$global\.)?([\pL_]\w*(?:\.\w+|\[\d+\])*)(\()?`)
+})
+
+// Mentions lists what looks like a variable or a path in the template's JavaScript, without the methods called on it.
+func (t *Template) Mentions() []*Reference {
+	var all []*Reference
+	for _, code := range t.Expressions() {
+		for _, at := range memberPath().FindAllStringSubmatchIndex(code.Text(), -1) {
+			if at[2] < 0 {
+				continue
+			}
+			path := code.Slice(at[2], at[3])
+			if isCalled := at[4] >= 0; isCalled {
+				path = path.Slice(0, max(strings.LastIndexByte(path.Text(), '.'), 0))
+			}
+			compiled, _ := compileTerm(path)
+			if r, ok := compiled.(*Reference); ok {
+				all = append(all, r)
+			}
+		}
+	}
+	return all
+}
+
+// Draw gives a script the value of a dynamic variable, written as it would be between {{ and }}.
+func Draw(text string, s *Scope) (any, error) {
+	compiled, mistake := compileDynamic(text)
+	if mistake != nil {
+		return nil, mistake
+	}
+	segments, err := compiled.eval(s)
+	return segments[0].value, err
 }

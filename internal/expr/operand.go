@@ -25,6 +25,9 @@ func CompileOperand(text diag.Span) (*Template, diag.List) {
 // Value evaluates an operand. Text that is JSON is read as JSON.
 func (t *Template) Value(s *Scope) (any, error) {
 	segments, err := t.segments(s)
+	if err != nil && len(t.pieces) == 1 && diag.From(err, "").Code == Undefined {
+		return nil, nil
+	}
 	return joined(segments).value, err
 }
 

@@ -47,7 +47,7 @@ func compileTerm(span diag.Span) (term, *diag.Finding) {
 		return nil, diag.Errorf("syntax.template", "there is nothing between {{ and }}").WithHint(`write \{\{ for literal braces`)
 	case text == IndexName:
 		return &Reference{Span: span, Whole: text, Root: text}, nil
-	case strings.HasPrefix(text, IndexName) || strings.HasPrefix(text, "$global"):
+	case strings.HasPrefix(text, IndexName) || strings.HasPrefix(text, "$global") || strings.HasPrefix(text, "process.env.") || strings.HasPrefix(text, "Math."):
 		return expression{span}, nil
 	case text[0] == '$' && !encoded:
 		return compileDynamic(text)

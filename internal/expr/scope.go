@@ -36,6 +36,8 @@ type Scope struct {
 type Services struct {
 	// Evaluate runs a JavaScript expression.
 	Evaluate func(code diag.Span) (any, error)
+	// Scripts is the runtime behind Evaluate. A fork has its parent's until it is given its own.
+	Scripts any
 	// Token gets an access token, or else an id token, by the name of its settings in the environment file.
 	Token func(name string, idToken bool) (string, error)
 	// Ask gets the user's answer.
