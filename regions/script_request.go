@@ -1,12 +1,14 @@
 package regions
 
 import (
+	"net/http"
 	"strings"
 
 	"apigenie/assert"
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/script"
+	"apigenie/internal/web"
 )
 
 // draft is a region's request as the scripts above it have left it. It is nil if the region has none.
@@ -58,10 +60,11 @@ func writtenRequest(region *Region, scope *expr.Scope) *script.Request {
 	}
 	if request.Body = text(expr.Plain, "\n", lines...); region.http == nil {
 		request.Fixed = "a " + region.Method + " region takes values from a script only through its variables"
-	} else if body := region.http.body; body != nil {
+	} else {
 		request.Body.Render = func() (string, error) {
-			data, _, err := body.render(scope)
-			return string(data), err
+			call := &httpCall{Request: web.Request{Header: http.Header{}}}
+			err := region.http.body.render(call, scope)
+			return string(call.Body), err
 		}
 	}
 	return request

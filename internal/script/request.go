@@ -195,7 +195,7 @@ func (e *engine) responseParts(r *expr.Response) goja.Value {
 		"duration": float64(r.Duration.Microseconds()) / 1000,
 		"body":     func() goja.Value { return e.toScript(r.Body) },
 		"text":     func() string { return string(r.Raw) },
-		"bytes":    func() goja.Value { return e.toScript(value.Binary(r.Raw)) },
+		"bytes":    func() goja.Value { return e.toScript(value.Binary(r.Bytes)) },
 		"records":  func() goja.Value { return e.toScript(codec.Objects(r.Records)) },
 		"sent":     func() goja.Value { return e.toScript(codec.Objects(r.Sent)) },
 	}
