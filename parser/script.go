@@ -12,11 +12,7 @@ func (p *parser) script(line diag.Span) bool {
 	script := Script{Span: line, After: p.section != beforeRequest}
 	switch {
 	case text == "{{" || strings.HasPrefix(text, "{{@") || strings.HasPrefix(text, "{{+"):
-		closing := "\n}}"
-		if strings.HasSuffix(text, "}}") {
-			closing = "}}"
-		}
-		script.Braced, script.Code = true, p.block(line, len("{{"), closing)
+		script.Braced, script.Code = true, p.braces(line)
 		script.cutEvent()
 	case strings.HasPrefix(text, "@xpath_ns ") && p.section != inBody:
 		return p.namespace(line)
@@ -37,6 +33,23 @@ func (p *parser) script(line diag.Span) bool {
 	p.endBody(true)
 	p.region.Scripts = append(p.region.Scripts, script)
 	return true
+}
+
+// braces consumes a {{ block. Unless it is all on one line, it ends at a line of only }}, since code may hold those too.
+func (p *parser) braces(opening diag.Span) (inside diag.Span) {
+	if text := opening.Text(); strings.HasSuffix(text, "}}") {
+		return opening.Slice(len("{{"), len(text)-len("}}"))
+	}
+	source, next := p.file.Source, p.pos
+	for p.pos < len(source.Text) {
+		line := p.nextLine()
+		if rest, ok := strings.CutPrefix(line.Trim().Text(), "}}"); ok && (rest == "" || isComment(strings.TrimSpace(rest))) {
+			return source.Span(opening.Start+len("{{"), line.Start-1)
+		}
+	}
+	p.pos = next
+	p.report(opening, "syntax.unclosed", "this block is never closed", "end it with }}")
+	return opening.From(len("{{"))
 }
 
 // cutEvent takes what follows {{ from the code: @js, then + or @, then the event.

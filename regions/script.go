@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -252,7 +253,7 @@ func (f *fileRun) runBeforeSending(one *compiledScript, result *event.Result) er
 // collect moves what scripts have had to say into a result.
 func (f *fileRun) collect(scope *expr.Scope, result *event.Result) script.Outcome {
 	outcome := runtimeOf(scope).Take()
-	result.Assertions += outcome.Tests
+	result.Name, result.Assertions = cmp.Or(outcome.Title, result.Name), result.Assertions+outcome.Tests
 	result.Fail(outcome.Findings...)
 	f.learnCredentials(scope)
 	return outcome

@@ -70,7 +70,7 @@ func compileTerm(span diag.Span) (term, *diag.Finding) {
 		}
 	}
 	var err error
-	if r.path, err = ParsePath(strings.Replace(rest, ".body.$", ".body", 1)); err != nil || hasOperator(rest) {
+	if r.path, err = ParsePath(strings.Replace(rest, ".body.$", ".body", 1)); err != nil || hasOperator(rest) || strings.Contains(rest, ".length-") {
 		return expression{span}, nil
 	}
 	r.member, rest = cutName(strings.TrimPrefix(rest, "."))

@@ -16,6 +16,7 @@ func (e *engine) hostFunctions() map[string]any {
 	return map[string]any{
 		"log": e.log, "beginTest": e.beginTest, "setTimer": e.setTimer, "clearTimer": e.clearTimer,
 		"cancel":      func() { e.outcome.Cancelled = true },
+		"setTitle":    func(text string) { e.outcome.Title = text },
 		"unsupported": func(feature string) error { return diag.Unsupported(feature) },
 
 		"variable": func(name string) goja.Value { return e.defined(e.variable(name)) },

@@ -41,7 +41,7 @@ func builtIn(name string) (file, member string, ok bool) {
 }
 
 func missingModule(name string) *diag.Finding {
-	return diag.Unsupported("the module " + name).
+	return diag.Errorf("script.module", "the module %s is not available to scripts", name).
 		WithHint("scripts have assert, buffer, chai, crypto, url and uuid, and your own .js files by a path that is written out")
 }
 

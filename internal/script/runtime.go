@@ -35,7 +35,9 @@ type Outcome struct {
 	Tests    int
 	// Cancelled is whether a script asked that the request not be sent.
 	Cancelled bool
-	logs      int
+	// Title is what a script wants the region to be called in reports.
+	Title string
+	logs  int
 }
 
 // New makes the runtime of a scope. Parent is that of the scope that it was forked from, or nil, and must be idle.

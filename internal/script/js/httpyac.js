@@ -85,14 +85,26 @@ Object.assign(test, {
   hasNoResponseBody: helper(() => 'there is no body', r => [r.body, r.body.length === 0]),
 });
 
+// only refuses the members that an object lacks.
+const only = (object, prefix, changed) => new Proxy(object, {
+  get: (_, name) => typeof name === 'symbol' || name === 'toJSON' || name in object ? object[name] : host.unsupported(prefix + name),
+  set(_, name, value) {
+    if (!changed || !Object.hasOwn(object, name)) host.unsupported(prefix + name);
+    changed(object[name] = value);
+    return true;
+  },
+});
+const metaData = only({ title: undefined, description: undefined }, 'httpRegion.metaData.', text => host.setTitle(String(text)));
+
 const names = Object.setPrototypeOf({
   test, sleep, $view, response: undefined,
   get request() { return host.hasRequest() ? request : undefined; },
   process: { env },
+  httpRegion: only({ metaData }, 'httpRegion.'),
   $global: dictionary({ keys: host.globals, get: host.global, set: (name, value) => host.assign(name, value, host.reach.run) }),
 }, null);
 
-return lazily(refusing(names, '', ['$httpyac', '$context', '$requestClient', 'httpFile', 'httpRegion', 'fetch', '__dirname', '__filename']), {
+return lazily(refusing(names, '', ['$httpyac', '$context', '$requestClient', 'httpFile', 'fetch', '__dirname', '__filename']), {
   crypto: () => load('crypto'),
   $random: () => load('random').httpyac,
 });
