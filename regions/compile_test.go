@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"testing"
 
+	"github.com/rogpeppe/go-internal/txtar"
+
 	"apigenie/internal/corpustest"
 	"apigenie/internal/diag"
 	"apigenie/internal/secret"
@@ -85,6 +87,18 @@ func FuzzCompile(f *testing.F) {
 		f.Add(text)
 	}
 	f.Add("@a := {{b.c[0]}}\n# @from x\nPOST /x\n  ?a={{$randomInt 1 2}} HTTP/1.1\n\n<@ f\n> {%\n%}\n{{\n}}\nKAFKA a\n=== wait-for-server\n# @key {{record.key}}\n")
+	archives, _ := filepath.Glob("../cmd/apigenie/testdata/*/*.txtar")
+	for _, path := range archives {
+		archive, err := txtar.ParseFile(path)
+		if err != nil {
+			f.Fatal(err)
+		}
+		for _, file := range archive.Files {
+			if filepath.Ext(file.Name) == ".http" {
+				f.Add(string(file.Data))
+			}
+		}
+	}
 	f.Fuzz(func(t *testing.T, text string) {
 		compileText(t, text)
 	})

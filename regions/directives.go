@@ -62,6 +62,9 @@ func isOurs(line parser.Line) bool {
 
 // nearestDirective is strict, since other tools have directives of their own.
 func nearestDirective(name string) string {
+	if slices.Contains([]string{"patch", "date", "response", "export", "notes"}, strings.ToLower(name)) {
+		return ""
+	}
 	return diag.Within(min(len(name)/4+len(name)/6, 2), name, directiveNames())
 }
 
@@ -86,6 +89,8 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 		d, known := findDirective(name)
 		var mistake *diag.Finding
 		switch {
+		case (!known || d.Applies&place == 0) && isSwitchedOffVariable(written):
+			continue
 		case !known && nearestDirective(name) != "":
 			mistake = diag.Errorf("directive.unknown", "@%s is not a directive", name).WithHint("did you mean @%s?", nearestDirective(name))
 		case !known:
@@ -105,6 +110,12 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 		c.report(mistake.At(written.Span))
 	}
 	return found
+}
+
+// isSwitchedOffVariable reports whether a line such as # @key = 1 is a variable of the file, made into a comment.
+func isSwitchedOffVariable(d parser.Directive) bool {
+	rest := strings.TrimLeft(d.Span.From(len("@")+len(d.Name.Text())).Text(), " \t:")
+	return strings.HasPrefix(rest, "=") && strings.Contains(d.Span.Source.Text, "{{"+d.Name.Text()+"}}")
 }
 
 func misplaced(d Directive, place Applies) *diag.Finding {
