@@ -59,7 +59,10 @@ func (f *fileRun) saveOutputs(region *Region, response *expr.Response) error {
 		if region.exchange != nil {
 			data = append(value.AppendJSON(nil, response.Body), '\n')
 		}
-		if err := o.write(resolvePath(o.dir, path), data); err != nil {
+		if path = resolvePath(o.dir, path); f.session.Saved != nil {
+			f.session.Saved(path)
+		}
+		if err := o.write(path, data); err != nil {
 			return diag.Errorf("output.failed", "the response cannot be saved: %v", err).At(o.path.Span)
 		}
 	}

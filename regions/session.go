@@ -34,6 +34,8 @@ type Options struct {
 	Broker string
 	// Registry, if set, gives the URL of the registry that takes the place of every other.
 	Registry func() (string, error)
+	// Saved, if set, is told of each file that a >> line writes.
+	Saved func(path string)
 	// Bail skips every region after the first that does not pass.
 	Bail bool
 	// Live reports what a stand-in reads and sends as it happens, for one that runs until it is stopped.

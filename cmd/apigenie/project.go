@@ -14,13 +14,14 @@ import (
 
 // projectFlags say how request files are compiled.
 type projectFlags struct {
-	specs, variables, secrets []string
-	environments              []string
+	specs, variables, secrets      []string
+	environments, environmentFiles []string
 }
 
 func (f *projectFlags) register(flags *pflag.FlagSet) {
 	flags.StringArrayVar(&f.specs, "spec", nil, "check records against the AsyncAPI document in `FILE` (repeatable)")
 	flags.StringArrayVar(&f.environments, "env", nil, "use the environment `NAME`, from http-client.env.json or .env.NAME (repeatable)")
+	flags.StringArrayVar(&f.environmentFiles, "env-file", nil, "also read this .env or http-client.env.json `FILE`, wherever it is (repeatable)")
 	flags.StringArrayVar(&f.variables, "var", nil, "set a variable, as `NAME=VALUE` (repeatable)")
 	flags.StringArrayVar(&f.secrets, "secret", nil, "set a variable that no output shows, as `NAME=VALUE` (repeatable)")
 }
@@ -47,7 +48,7 @@ func (p *process) newProject(flags projectFlags) (*project, error) {
 		}
 		p.secrets.Learn(name, text)
 	}
-	environments := &environment.Loader{Read: p.read, Names: flags.environments, Secrets: p.secrets, Getenv: p.getenv}
+	environments := &environment.Loader{Read: p.read, Names: flags.environments, Files: flags.environmentFiles, Secrets: p.secrets, Getenv: p.getenv}
 	return &project{process: p, compiler: compiler, environments: environments}, nil
 }
 

@@ -95,7 +95,7 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 		report.Refused(findings)
 	} else {
 		options := regions.Options{
-			Sink: report, Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail,
+			Sink: report, Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail, Saved: p.inputs.wrote,
 			Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
 		}
 		ctx = interruptible(ctx)

@@ -20,7 +20,9 @@ import (
 type Loader struct {
 	Read diag.ReadFunc
 	// Names are the chosen environments. A later one wins over an earlier.
-	Names   []string
+	Names []string
+	// Files are read last, for every folder.
+	Files   []string
 	Secrets *secret.Set
 	// Getenv finds the user's own folders.
 	Getenv func(name string) (string, bool)
@@ -63,15 +65,36 @@ func (l *Loader) Load(dir string) *expr.Project {
 			read(dir)
 		}
 	}
-	for i, name := range []string{"http-client.env.json", "http-client.env.json.user", "http-client.private.env.json"} {
+	for i, name := range httpClientFiles {
 		for _, dir := range w.dirs {
 			for _, dir := range []string{dir, filepath.Join(dir, w.dotenvDir)} {
 				w.readHTTPClient(filepath.Join(dir, name), i > 0)
 			}
 		}
 	}
+	for _, path := range l.Files {
+		w.readNamed(path)
+	}
 	l.projects[dir] = w.Project
 	return w.Project
+}
+
+// readNamed reads a file that the user has named. An http-client.env.json brings its private twins.
+func (w *loading) readNamed(path string) {
+	name := strings.ToLower(filepath.Base(path))
+	switch {
+	case w.source(path, diag.Error) == nil:
+		w.report(diag.Errorf("file.unreadable", "cannot read the environment file %s", path))
+	case name == httpClientFiles[0]:
+		w.readHTTPClient(path, false)
+		for _, twin := range httpClientFiles[1:] {
+			w.readHTTPClient(filepath.Join(filepath.Dir(path), twin), true)
+		}
+	case strings.Contains(name, ".json"):
+		w.readHTTPClient(path, strings.Contains(name, "private") || strings.HasSuffix(name, ".user"))
+	default:
+		w.readDotenv(path)
+	}
 }
 
 // climb lists the folders from the top down to dir. The top is the nearest with a repository or httpyac's settings,

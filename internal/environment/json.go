@@ -20,6 +20,9 @@ const (
 	unchosen = "$default"
 )
 
+// httpClientFiles go from the lowest precedence to the highest. All but the first are private.
+var httpClientFiles = []string{"http-client.env.json", "http-client.env.json.user", "http-client.private.env.json"}
+
 // Where httpyac keeps its settings.
 var (
 	httpyacJSON    = []string{".httpyac.json", "httpyac.config.json"}
@@ -142,7 +145,7 @@ func (l *Loader) object(path, marker string) *value.Object {
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		mistake.Message, at = "this is not JSON: "+err.Error(), min(max(int(syntax.Offset)-1, 0), len(source.Text))
 	}
-	if mistake.At(source.Span(at, at)); filepath.Base(path) == "http-client.env.json" {
+	if mistake.At(source.Span(at, at)); filepath.Base(path) == httpClientFiles[0] {
 		l.report(mistake.WithHint(sectionsHint))
 	} else {
 		l.report(unquoted(mistake))
