@@ -99,9 +99,9 @@ func (e *engine) try(work func()) (err error) {
 		e.spoiled.Store(true)
 		switch cause := cause.(type) {
 		case *goja.InterruptedError:
-			err = diag.From(cause.Value().(error), "script.failed").At(e.origin(cause.String()))
+			err = e.locate(diag.From(cause.Value().(error), "script.failed"), cause.String())
 		case *goja.StackOverflowError:
-			err = diag.Errorf("limit.exceeded", "the script's calls are nested more than %d deep", maxCallDepth).At(e.origin(cause.String()))
+			err = e.locate(diag.Errorf("limit.exceeded", "the script's calls are nested more than %d deep", maxCallDepth), cause.String())
 		default:
 			err = diag.Errorf("script.failed", "the script engine failed: %v", cause)
 		}
@@ -120,21 +120,25 @@ func (e *engine) failure(thrown goja.Value) *diag.Finding {
 	if cause, ok := described.Get("cause").Export().(error); ok {
 		f = diag.From(cause, "script.failed")
 	}
-	return f.At(e.origin(described.Get("stack").String()))
+	return e.locate(f, described.Get("stack").String())
 }
 
 var framePattern = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(script#\d+):(\d+):(\d+)`) })
 
-// origin is the innermost place in a stack trace that a user wrote.
-func (e *engine) origin(stack string) diag.Span {
+// locate gives a finding the innermost place in a stack trace that a user wrote. If that is in another file, it prefers
+// the line of the .http file that called it.
+func (e *engine) locate(f *diag.Finding, stack string) *diag.Finding {
 	for _, frame := range framePattern().FindAllStringSubmatch(stack, -1) {
 		line, _ := strconv.Atoi(frame[2])
 		column, _ := strconv.Atoi(frame[3])
 		if p := e.programs[frame[1]]; p != nil && line > 1 {
-			return p.position(line-2, column-1)
+			at := p.position(line-2, column-1)
+			if f.At(at); at.Source == e.current.at.Source {
+				return moved(f, at)
+			}
 		}
 	}
-	return diag.Span{}
+	return f
 }
 
 // here is the innermost place that a user wrote in the calls under way.

@@ -12,6 +12,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/value"
+	"apigenie/parser"
 )
 
 // Request is a request as scripts see it, with the changes that they ask for.
@@ -99,17 +100,35 @@ func (e *engine) part(which goja.Value) *Text {
 	}
 }
 
-// readPart gives the text as it is written if a variable in it has no value yet, as when this script is to supply it.
+// readPart leaves the placeholder of a variable that has no value yet, as when this script is to supply it.
 func (e *engine) readPart(which goja.Value, rendered bool) string {
 	t := e.part(which)
 	if render := t.Render; rendered && render != nil {
 		t.Render = nil // an expression in it may read it
-		text, err := render()
-		if t.Render = render; err == nil {
+		defer func() { t.Render = render }()
+		if text, err := render(); err == nil {
 			return text
 		}
+		return e.fillPartly(t.Written)
 	}
 	return t.Written
+}
+
+func (e *engine) fillPartly(written string) string {
+	pieces, mistake := parser.Template((&diag.Source{Text: written}).Span(0, len(written)))
+	if mistake != nil {
+		return written
+	}
+	var filled strings.Builder
+	for _, piece := range pieces {
+		t, findings := expr.Compile(expr.Plain, "", piece.Span)
+		text, err := t.Text(e.scope)
+		if err != nil || len(findings) > 0 {
+			text = piece.Span.Text()
+		}
+		filled.WriteString(text)
+	}
+	return filled.String()
 }
 
 func (e *engine) changeable() *Request {

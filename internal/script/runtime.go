@@ -212,9 +212,11 @@ func (e *engine) finish(x *execution) {
 }
 
 // place puts a finding in the .http file, and names the line of another file that it arose in.
-func (x *execution) place(f *diag.Finding) *diag.Finding {
-	if !f.Span.IsZero() && f.Span.Source != x.at.Source {
-		f.Details, f.Span = append(f.Details, "at "+f.Span.String()), x.at
+func (x *execution) place(f *diag.Finding) *diag.Finding { return moved(f, x.at) }
+
+func moved(f *diag.Finding, to diag.Span) *diag.Finding {
+	if !f.Span.IsZero() && f.Span.Source != to.Source {
+		f.Details, f.Span = append(f.Details, "at "+f.Span.String()), to
 	}
-	return f.At(x.at)
+	return f.At(to)
 }
