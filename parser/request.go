@@ -163,9 +163,8 @@ func (r *Request) awaitsMoreURL() bool {
 }
 
 func isHeaderName(name string) bool {
-	if before, rest, found := strings.Cut(name, "{{"); found {
-		_, after, closed := strings.Cut(rest, "}}")
-		return closed && isHeaderName(before+"x"+after)
+	if first, last := strings.Index(name, "{{"), strings.LastIndex(name, "}}"); first >= 0 && first < last {
+		name = name[:first] + "x" + name[last+len("}}"):]
 	}
 	return name != "" && strings.TrimFunc(name, func(r rune) bool { return isWordRune(r) || strings.ContainsRune("!#$%&'*+-.^_`|~", r) }) == ""
 }

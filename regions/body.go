@@ -143,9 +143,10 @@ func (c *compilation) includeFile(b *body, line parser.Line, hasRecord bool) *di
 	n := c.needsOf(path, c.region.index, nil)
 	b.needs.add(n)
 	written, err := path.Text(c.trial)
-	if err != nil || n.varies() {
+	isSaved := c.mayBeSaved(c.path(written)) && (line.Kind == parser.FileLine || slices.Contains(c.saved, absolute(c.path(written))))
+	if b.needs.add(needs{dynamic: isSaved}); err != nil || n.varies() || isSaved {
 		if line.Kind == parser.TemplateFileLine && !c.hasErrorIn(line.Path) {
-			c.report(diag.Unsupported("a <@ file whose path is not known before the run").At(line.Path).WithHint("use < to send its bytes as they are"))
+			c.report(diag.Unsupported("a <@ file whose path or text is not known before the run").At(line.Path).WithHint("use < to send its bytes as they are"))
 		}
 		read, dir := c.Read, c.dir
 		b.chunks = append(b.chunks, chunk{path: path, read: func(written string) ([]byte, error) { return read(resolvePath(dir, written)) }})

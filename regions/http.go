@@ -203,7 +203,7 @@ func (s *Session) sendHTTP(ctx context.Context, call *httpCall) (*expr.Response,
 }
 
 func (f *fileRun) runHTTP(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
-	call, err := f.session.renderHTTP(ctx, region, f.scope, f.lane.cookies, f.amend)
+	call, err := f.session.renderHTTP(ctx, region, f.scope, f.cookies, f.amend)
 	if err != nil {
 		return nil, err
 	}

@@ -25,6 +25,9 @@ func (c *compilation) compileHTTPBody(h *httpRegion, request *parser.Request, li
 	mediaType = strings.TrimSpace(mediaType)
 	isJSON, isFile := strings.HasSuffix(mediaType, "json"), slices.ContainsFunc(lines, func(l parser.Line) bool { return l.Kind == parser.FileLine })
 	isGraphQL := request.Method == "GRAPHQL" || c.knownHeader(h, "X-Request-Type") == "graphql"
+	if inner := trimLines(lines, isFiller); isMarkup(inner) && (mediaType == "" || strings.HasSuffix(mediaType, "xml")) {
+		lines = inner // XML cannot have text outside its root
+	}
 	style := guessStyle(lines)
 	trimEnds(lines[max(len(lines)-1, 0):])
 	switch query := parser.ReadGraphQL(lines); {
@@ -49,6 +52,10 @@ func (c *compilation) compileHTTPBody(h *httpRegion, request *parser.Request, li
 	if b := h.body.text; b != nil && style == jsonLinesBody && !slices.ContainsFunc(lines, isInclusion) {
 		b.chunks = append(b.chunks, chunk{text: expr.Constant("", b.span)}) // the last line ends as the others do
 	}
+}
+
+func isMarkup(lines []parser.Line) bool {
+	return len(lines) > 0 && strings.HasPrefix(lines[0].Span.Trim().Text(), "<") && strings.HasSuffix(lines[len(lines)-1].Span.Trim().Text(), ">")
 }
 
 func isInclusion(line parser.Line) bool { return !line.Path.IsZero() }

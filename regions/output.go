@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"apigenie/internal/diag"
@@ -35,9 +36,18 @@ func (c *compilation) compileOutputs(tree *parser.Region) (outputs []*output) {
 				o.data = append(o.data, r)
 			}
 		}
-		outputs = append(outputs, o)
+		saved := ""
+		if text, err := o.path.Text(c.trial); err == nil && !c.needsOf(o.path, c.region.index, nil).varies() {
+			saved = absolute(c.path(text))
+		}
+		outputs, c.saved = append(outputs, o), append(c.saved, saved)
 	}
 	return outputs
+}
+
+// mayBeSaved reports whether an earlier >> may write a file, which then cannot be read before the run.
+func (c *compilation) mayBeSaved(path string) bool {
+	return slices.Contains(c.saved, absolute(path)) || slices.Contains(c.saved, "")
 }
 
 // saveOutputs writes an HTTP body's bytes, or the JSON of the records' values, to the region's files. The response may be nil.

@@ -40,6 +40,8 @@ type Compiler struct {
 	documents []*asyncapi.Document
 	// setsGlobals is whether a file so far has a script that may leave variables for later files.
 	setsGlobals bool
+	// saved holds the paths that the files so far write with >>. An empty one stands for any.
+	saved []string
 	// credentials holds what requests send as credentials and scripts may set.
 	credentials sync.Map
 	// Plans share these, and may add to them as they run.

@@ -37,6 +37,9 @@ func TestScripts(t *testing.T) {
 		t.Fatal("no scripts", err)
 	}
 	for _, dir := range dirs {
+		if filepath.ToSlash(dir) == dialectDir {
+			continue
+		}
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir: dir, Setup: func(env *testscript.Env) error { return setUp(t, env) }, RequireExplicitExec: true,

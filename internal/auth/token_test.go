@@ -102,7 +102,7 @@ func TestOAuthTokenIsFetchedOnceAndShared(t *testing.T) {
 			users.Go(func() { must(source.Token(t.Context())) })
 		}
 		users.Wait()
-		if left := time.Until(source.renewing.expiry); issuer.Requests() != 1 || left <= 0 || left > issuer.Lifetime {
+		if left := time.Until(source.expiry); issuer.Requests() != 1 || left <= 0 || left > issuer.Lifetime {
 			t.Errorf("without expires_in %v: %d requests, %s left", omit, issuer.Requests(), left)
 		}
 		token := must(source.Token(t.Context()))

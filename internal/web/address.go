@@ -11,8 +11,8 @@ import (
 // unsafe is the printable ASCII that a URL may not hold, and that strict servers refuse.
 const unsafe = "\"<>\\^`{|}"
 
-// ParseURL supplies a missing scheme and escapes what cannot stand in a URL. What is already escaped is left alone.
-// AsWritten leaves the query alone too, but for what would break the request line.
+// ParseURL supplies a missing scheme, resolves . and .., and escapes what cannot stand in a URL. What is already escaped
+// is left alone. AsWritten leaves the dots and the query alone too, but for what would break the request line.
 func ParseURL(text string, asWritten bool) (string, error) {
 	whole := text
 	if authority, _, _ := strings.Cut(text, "/"); !strings.HasSuffix(authority, ":") {
@@ -25,8 +25,12 @@ func ParseURL(text string, asWritten bool) (string, error) {
 	} else {
 		whole = escape(whole, unsafe)
 	}
-	if parsed, err := url.Parse(whole); err != nil || !isHTTP(parsed) {
+	parsed, err := url.Parse(whole)
+	if err != nil || !isHTTP(parsed) {
 		return "", diag.Errorf("url.invalid", "%s is not an HTTP address", text).WithHint("for example: http://localhost:8080/orders; a Kafka region starts with KAFKA")
+	}
+	if !asWritten && strings.Contains(parsed.EscapedPath(), "/.") {
+		return parsed.ResolveReference(parsed).String(), nil
 	}
 	return whole, nil
 }

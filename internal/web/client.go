@@ -10,7 +10,6 @@ import (
 	"net"
 	"net/http"
 	"net/http/cookiejar"
-	"net/url"
 	"os"
 	"slices"
 	"strings"
@@ -98,6 +97,9 @@ func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 		if err != nil {
 			return nil, err
 		}
+		for _, cookie := range response.Header["Set-Cookie"] { // no report will see this response
+			c.secrets.Learn("Set-Cookie", cookie)
+		}
 	}
 }
 
@@ -183,9 +185,6 @@ func (c *Client) roundTrip(request *http.Request, r *Request) (*Response, error)
 	if r.Version == HTTP2 && response.ProtoMajor != 2 {
 		return nil, fmt.Errorf("it answered in %s", response.Proto)
 	}
-	for _, cookie := range response.Header["Set-Cookie"] { // no report sees those of a redirect
-		c.secrets.Learn("Set-Cookie", cookie)
-	}
 	if r.Jar != nil {
 		r.Jar.SetCookies(request.URL, response.Cookies())
 	}
@@ -215,6 +214,3 @@ func (r *Request) explain(ctx context.Context, host string, err error) *diag.Fin
 		return failed
 	}
 }
-
-// withoutUser is for a message.
-func withoutUser(address *url.URL) string { return address.Scheme + "://" + address.Host }

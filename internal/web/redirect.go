@@ -39,7 +39,7 @@ func (r *Request) redirect(from *url.URL, status int, location string, secrets *
 	}
 	holdsSecret := func(text string) bool { return secrets.Mask(text) != text }
 	if holdsSecret(string(r.Body)) {
-		return diag.Errorf("http.redirect", "%s redirects to %s, and the body holds a secret, so it was not sent there", withoutUser(from), withoutUser(to)).
+		return diag.Errorf("http.redirect", "%s redirects to %s, and the body holds a secret, so it was not sent there", from.Host, to.Scheme+"://"+to.Host).
 			WithHint("write that address if it is to be trusted, or %s", seeTheRedirect)
 	}
 	r.Digest, r.AWS, r.anonymous = nil, nil, true
