@@ -2,6 +2,7 @@ package kafka
 
 import (
 	"slices"
+	"sync"
 	"time"
 
 	"github.com/IBM/sarama"
@@ -32,31 +33,63 @@ func size(m *wire.Message) int {
 	return bytes
 }
 
-func (q *queue) nextBatch() (batch *sarama.RecordBatch, bytes int) {
+func (q *queue) nextBatch(s *slab) (batch *sarama.RecordBatch, bytes int) {
 	first := q.messages[0]
 	batch = &sarama.RecordBatch{
 		Version: 2, ProducerID: -1, ProducerEpoch: -1, FirstSequence: -1, PartitionLeaderEpoch: -1,
 		Codec: sarama.CompressionCodec(max(slices.Index(Compressions, first.Compression), 0)), CompressionLevel: sarama.CompressionLevelDefault,
 		FirstTimestamp: first.Time, MaxTimestamp: first.Time,
 	}
+	start, firstMillis := len(s.pointers), first.Time.UnixMilli()
 	for i, m := range q.messages {
-		if i > 0 && (i == q.limit || bytes+size(m) > maxBatchBytes || m.Compression != first.Compression) {
+		more := size(m)
+		if i > 0 && (i == q.limit || bytes+more > maxBatchBytes || m.Compression != first.Compression) {
 			break
 		}
-		record := &sarama.Record{
-			Key: m.Key, Value: m.Value, OffsetDelta: int64(i),
-			TimestampDelta: time.Duration(m.Time.UnixMilli()-first.Time.UnixMilli()) * time.Millisecond,
+		record := s.add(m)
+		if record.OffsetDelta, bytes = int64(i), bytes+more; m.Time != first.Time {
+			record.TimestampDelta = time.Duration(m.Time.UnixMilli()-firstMillis) * time.Millisecond
+			if m.Time.After(batch.MaxTimestamp) {
+				batch.MaxTimestamp = m.Time
+			}
 		}
-		for _, h := range m.Headers {
-			record.Headers = append(record.Headers, &sarama.RecordHeader{Key: []byte(h.Name), Value: h.Value})
-		}
-		if m.Time.After(batch.MaxTimestamp) {
-			batch.MaxTimestamp = m.Time
-		}
-		batch.Records, batch.LastOffsetDelta, bytes = append(batch.Records, record), int32(i), bytes+size(m)
 	}
-	q.batch = len(batch.Records)
+	batch.Records = s.pointers[start:]
+	q.batch, batch.LastOffsetDelta = len(batch.Records), int32(len(batch.Records)-1)
 	return batch, bytes
+}
+
+// slab holds the records of one request. Reusing them halves the cost of a small record.
+type slab struct {
+	pointers []*sarama.Record
+	headers  []*sarama.RecordHeader
+}
+
+var slabs = sync.Pool{New: func() any { return &slab{} }}
+
+func (s *slab) add(m *wire.Message) *sarama.Record {
+	start := len(s.headers)
+	for _, h := range m.Headers {
+		header := reuse(&s.headers)
+		header.Key, header.Value = append(header.Key[:0], h.Name...), h.Value
+	}
+	record := reuse(&s.pointers)
+	record.Key, record.Value, record.Headers, record.TimestampDelta = m.Key, m.Value, s.headers[start:], 0
+	return record
+}
+
+// reuse lengthens a list by an item that it held before, or else by a new one.
+func reuse[T any](list *[]*T) *T {
+	n := len(*list)
+	if *list = slices.Grow(*list, 1)[:n+1]; (*list)[n] == nil {
+		(*list)[n] = new(T)
+	}
+	return (*list)[n]
+}
+
+func (s *slab) release() {
+	s.pointers, s.headers = s.pointers[:0], s.headers[:0]
+	slabs.Put(s)
 }
 
 // settle applies the broker's answer to the batch under way. With acks=0 there is none.

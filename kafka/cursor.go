@@ -86,3 +86,12 @@ func merge(cursors []*cursor) []*wire.Message {
 	}
 	return merged
 }
+
+// takeAll takes the queued messages of one partition after another.
+func takeAll(cursors []*cursor) (all []*wire.Message) {
+	for _, c := range cursors {
+		n := c.ready()
+		all, c.queue = append(all, c.queue[:n]...), slices.Clone(c.queue[n:])
+	}
+	return all
+}

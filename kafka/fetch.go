@@ -110,6 +110,7 @@ func offsetAfterEmptyBatches(block *sarama.FetchResponseBlock) int64 {
 
 func (c *cursor) takeBatch(batch *sarama.RecordBatch) {
 	messages := make([]wire.Message, len(batch.Records))
+	c.queue = slices.Grow(c.queue, len(messages))
 	for i, record := range batch.Records {
 		m := &messages[i]
 		m.Offset, m.Key, m.Value = batch.FirstOffset+record.OffsetDelta, record.Key, record.Value

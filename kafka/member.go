@@ -117,7 +117,7 @@ func (m *member) join(ctx context.Context) error {
 			m.progress[at], start.Offsets[partition] = p, p.resume(mark, max(committed, oldest[i].Offsets[partition]), hasCommit, m.options.SkipBacklog)
 		}
 	}
-	m.reader = m.cluster.newReader(wire.ReadOptions{Uncommitted: m.options.Uncommitted, OnlyMarked: true})
+	m.reader = m.cluster.newReader(wire.ReadOptions{Uncommitted: m.options.Uncommitted, Unmerged: m.options.Unmerged, OnlyMarked: true})
 	m.reader.Watch(starts...)
 	m.current, m.expire = context.WithCancelCause(m.cluster.life)
 	m.heartbeat.Go(func() { m.expire(m.beat(m.current)) })
@@ -178,8 +178,8 @@ func (m *member) stop() {
 	}
 }
 
-// keepUp joins again if the generation is over. A join is not given up halfway because the caller's wait has ended.
-func (m *member) keepUp(ctx context.Context) error {
+// KeepUp joins again if the generation is over. A join is not given up halfway because the caller's wait has ended.
+func (m *member) KeepUp(ctx context.Context) error {
 	if m.current.Err() == nil {
 		return nil
 	}
@@ -206,7 +206,7 @@ func (m *member) Next(ctx context.Context) ([]*wire.Message, error) {
 		if m.reader.sealed { // it reads to its end what it was assigned
 			return m.reader.Next(ctx)
 		}
-		if err := m.keepUp(ctx); err != nil {
+		if err := m.KeepUp(ctx); err != nil {
 			return nil, err
 		}
 		reading, cancel := context.WithCancel(ctx)
@@ -223,7 +223,7 @@ func (m *member) Next(ctx context.Context) ([]*wire.Message, error) {
 // Seal joins again for the topics and partitions that have come since the last heartbeat.
 func (m *member) Seal(ctx context.Context) error {
 	for {
-		if err := m.keepUp(ctx); err != nil {
+		if err := m.KeepUp(ctx); err != nil {
 			return err
 		}
 		if err := m.reader.Seal(ctx); err != nil {

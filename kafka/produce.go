@@ -20,50 +20,32 @@ const (
 	maxRecordBytes  = 80 << 20 // sarama builds no request over 100 MiB
 )
 
-// Route implements wire.Conn: by murmur2 of the key, as the Java producer does, and in turn without a key.
-func (c *Cluster) Route(ctx context.Context, m *wire.Message) error {
-	t := c.cached(m.Topic)
-	if t == nil {
-		if err := c.Prepare(ctx, m.Topic); err != nil {
-			return err
-		}
-		return c.Route(ctx, m)
-	}
-	count := int32(len(t.leaders))
-	switch {
-	case m.Partition >= count:
-		return diag.Errorf("partition.missing", "%s has no partition %d", m.Topic, m.Partition).
-			WithHint("it has %s, numbered from 0", diag.Count(int(count), "partition"))
-	case m.Partition != wire.Unset:
-	case m.Key != nil:
-		m.Partition, _ = sarama.NewMurmur2Partitioner(m.Topic).Partition(&sarama.ProducerMessage{Key: sarama.ByteEncoder(m.Key)}, count)
-	default:
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		m.Partition = c.turns[m.Topic] % count
-		c.turns[m.Topic] = m.Partition + 1
-	}
-	return nil
-}
-
 // Send implements wire.Conn. It repeats a batch that may have been stored only under an idempotent producer, whose
 // repeats the broker drops.
 func (c *Cluster) Send(ctx context.Context, messages []*wire.Message, acks wire.Acks) ([]*wire.Message, error) {
 	var queues []*queue
 	var names []string
-	byPartition := map[wire.Place]*queue{}
-	for _, m := range messages {
+	var ofTopic []*queue // by partition
+	byTopic := map[string][]*queue{}
+	for i, m := range messages {
 		if size(m) > maxRecordBytes {
 			return nil, diag.Errorf("limit.exceeded", "a record of %d bytes is over the limit of %d MiB", size(m), maxRecordBytes>>20)
 		}
-		key := wire.Place{Log: m.Topic, Partition: m.Partition}
-		if byPartition[key] == nil {
-			byPartition[key] = &queue{topic: m.Topic, partition: m.Partition, limit: len(messages)}
-			if queues = append(queues, byPartition[key]); !slices.Contains(names, m.Topic) {
+		if i == 0 || m.Topic != messages[i-1].Topic {
+			if ofTopic = byTopic[m.Topic]; ofTopic == nil {
 				names = append(names, m.Topic)
 			}
 		}
-		byPartition[key].messages, m.Log = append(byPartition[key].messages, m), ""
+		if missing := int(m.Partition) + 1 - len(ofTopic); missing > 0 {
+			ofTopic = append(ofTopic, make([]*queue, missing)...)
+			byTopic[m.Topic] = ofTopic
+		}
+		q := ofTopic[m.Partition]
+		if q == nil {
+			q = &queue{topic: m.Topic, partition: m.Partition, limit: len(messages)}
+			ofTopic[m.Partition], queues = q, append(queues, q)
+		}
+		q.messages, m.Log = append(q.messages, m), ""
 	}
 	s := &sending{cluster: c, topics: names, queues: queues, acks: acks}
 	if err := s.run(ctx); err != nil {
@@ -148,8 +130,10 @@ func (s *sending) request(ctx context.Context, leader string, queues []*queue) e
 		}
 	}
 	request := &sarama.ProduceRequest{Version: produceVersion, Timeout: 30_000, RequiredAcks: requiredAcks[s.acks]}
+	records := slabs.Get().(*slab)
+	defer records.release()
 	for i, total := 0, 0; i < len(queues); i++ {
-		batch, bytes := queues[i].nextBatch()
+		batch, bytes := queues[i].nextBatch(records)
 		if s.producer != nil {
 			batch.ProducerID, batch.ProducerEpoch, batch.FirstSequence = s.producer.id, s.producer.epoch, queues[i].sequence
 		}

@@ -31,6 +31,7 @@ type reader struct {
 	known      map[string]int // how many of each topic's partitions have a cursor
 	sealed     bool
 	onlyMarked bool
+	merge      func([]*cursor) []*wire.Message
 
 	// Requests run in goroutines of the cluster's. Each hands back a function that applies its answer.
 	answers chan func() error
@@ -49,7 +50,10 @@ func (c *Cluster) NewReader(options wire.ReadOptions) wire.Reader { return c.new
 func (c *Cluster) newReader(options wire.ReadOptions) *reader {
 	r := &reader{
 		cluster: c, onlyMarked: options.OnlyMarked, isolation: sarama.ReadCommitted, known: map[string]int{}, polling: map[string]bool{},
-		answers: make(chan func() error, 1), closed: make(chan struct{}), pause: minPause,
+		answers: make(chan func() error, 1), closed: make(chan struct{}), pause: minPause, merge: merge,
+	}
+	if options.Unmerged {
+		r.merge = takeAll
 	}
 	if options.Uncommitted {
 		r.isolation = sarama.ReadUncommitted
@@ -110,7 +114,7 @@ func (r *reader) Next(ctx context.Context) ([]*wire.Message, error) {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if messages := merge(r.cursors); len(messages) > 0 {
+		if messages := r.merge(r.cursors); len(messages) > 0 {
 			return messages, nil
 		}
 		if r.sealed && !slices.ContainsFunc(r.cursors, (*cursor).unfinished) {

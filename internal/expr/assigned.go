@@ -90,5 +90,6 @@ func (s *Scope) assignedOver(name string, d *Definition) (segment, bool) {
 
 func (s *Scope) isSetForRegion(name string) bool {
 	_, set := s.assigned[assignmentKey{name, ForRegion}]
-	return set
+	_, inRow := s.lookup(name)
+	return set || inRow || s.renewed && name == drawnName
 }

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/google/uuid"
 
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
@@ -41,7 +40,7 @@ type Function struct {
 
 // Functions is the table of dynamic variables.
 var Functions = append([]Function{
-	{[]string{"$uuid", "$guid", "$random.uuid", "$random.guid", "$random.internet.uuid"}, "{{$uuid}}", noArguments(func() any { return uuid.NewString() })},
+	{[]string{"$uuid", "$guid", "$random.uuid", "$random.guid", "$random.internet.uuid"}, "{{$uuid}}", noArguments(func() any { return string(appendUUID(nil)) })},
 	{[]string{"$randomInt", "$random.integer", "$random.number.numberBetween"}, "{{$randomInt 10 5000}}", taking(compileRandomInt)},
 	{[]string{"$random.float"}, "{{$random.float(0, 1)}}", taking(compileRandomFloat)},
 	{[]string{"$random.alphabetic"}, "{{$random.alphabetic(8)}}", taking(compileRandomText(letters))},

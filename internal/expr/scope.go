@@ -30,6 +30,7 @@ type Scope struct {
 	// versions counts the changes to each name, and reading lists the names that the definitions under way have used.
 	versions map[string]int
 	reading  []string
+	iteration
 }
 
 // Services are what only a run can do. A scope without them, such as the compiler's, fails where one is needed.
@@ -171,6 +172,10 @@ func (s *Scope) variablePart(name string, narrow func(*Definition) *Definition) 
 	if v, ok := s.assigned[assignmentKey{name, ForRegion}]; ok {
 		return []segment{v.segment}, true, nil
 	}
+	if v, ok := s.lookup(name); ok {
+		s.use(drawnName)
+		return []segment{{v, received}}, true, nil
+	}
 	if override, ok := s.variables.Overrides[name]; ok {
 		return []segment{{override, supplied}}, true, nil
 	}
@@ -210,6 +215,9 @@ func (s *Scope) evaluate(d *Definition) ([]segment, error) {
 		s.region = d.Region
 	}
 	segments, err := d.Template.segments(s)
+	if d.Template.draws() {
+		s.use(drawnName)
+	}
 	slices.Sort(s.reading)
 	used := slices.Compact(s.reading)
 	s.within, s.region, s.reading = s.within[:len(s.within)-1], region, outer

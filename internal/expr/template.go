@@ -1,7 +1,6 @@
 package expr
 
 import (
-	"net/url"
 	"strings"
 
 	"apigenie/internal/diag"
@@ -33,6 +32,9 @@ type piece struct {
 	span    diag.Span
 	literal string
 	term    term // nil for literal text
+	// leaves is where the literal leaves a JSON text, by where it finds it.
+	leaves [quotings]quoting
+	isUUID bool
 }
 
 // term is what stands between {{ and }}.
@@ -107,6 +109,11 @@ func (t *Template) joinLiterals() {
 			}
 			p.literal = text.String()
 		}
+		for q := range quotings {
+			p.leaves[q] = q.after(p.literal, t.syntax)
+		}
+		c, _ := p.term.(call)
+		p.isUUID = c.name == "$uuid"
 		joined = append(joined, p)
 	}
 	t.pieces = joined
@@ -158,78 +165,6 @@ func (t *Template) segments(s *Scope) ([]segment, error) {
 	}
 	return all, nil
 }
-
-// Text renders the template.
-func (t *Template) Text(s *Scope) (string, error) {
-	if text, ok := t.Literal(); ok {
-		return text, nil
-	}
-	segments, err := t.segments(s)
-	if err != nil {
-		return "", err
-	}
-	data, err := t.write(segments)
-	return string(data), err
-}
-
-// Bytes renders the template as a key, header or part. Exact means that the template is a single placeholder for
-// null or for bytes, which no format should encode again.
-func (t *Template) Bytes(s *Scope) (data []byte, exact bool, err error) {
-	if text, ok := t.Literal(); ok {
-		return []byte(text), false, nil
-	}
-	segments, err := t.segments(s)
-	if err != nil {
-		return nil, false, err
-	}
-	if len(segments) == 1 {
-		if r, ok := t.pieces[0].term.(*Reference); ok && r.isRecordValue(s) {
-			return s.record.Value, true, nil
-		}
-		switch v := segments[0].value.(type) {
-		case nil:
-			return nil, true, nil
-		case value.Binary:
-			return []byte(v), true, nil
-		}
-	}
-	data, err = t.write(segments)
-	return data, false, err
-}
-
-func (t *Template) write(segments []segment) ([]byte, error) {
-	out := make([]byte, 0, 64)
-	var inString, escaped bool
-	inQuery := t.syntax == Form
-	for _, seg := range segments {
-		text := value.Text(seg.value)
-		if seg.origin == authored {
-			if raw, ok := seg.value.(value.Binary); ok {
-				text = string(raw)
-			} else if seg.value == nil && t.syntax != JSON {
-				return nil, diag.Errorf("variable.invalid", "{{$null}} must be the whole of a key, header or part").At(t.Span)
-			}
-			for i := 0; t.syntax == JSON && i < len(text); i++ {
-				inString = inString != (text[i] == '"' && !escaped)
-				escaped = inString && !escaped && text[i] == '\\'
-			}
-			inQuery = inQuery || t.syntax == URL && strings.Contains(text, "?")
-		} else {
-			switch {
-			case inString:
-				text = value.Escape(text)
-			case inQuery:
-				text = percentEncode(text)
-			case seg.origin == received && t.whole && !value.IsJSON([]byte(text)):
-				text = value.JSON(text)
-			}
-		}
-		out = append(out, text...)
-	}
-	return out, nil
-}
-
-func percentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }
 
 // References lists the variables and responses that the template names.
 func (t *Template) References() []*Reference {

@@ -11,8 +11,10 @@ type Conn interface {
 	// Prepare makes a topic ready to be sent to, creating it if the broker does that on first use.
 	// It may look up the topics that are about to be marked in the same request.
 	Prepare(ctx context.Context, topic string, toRead ...string) error
-	// Route picks the partition of a message that has none, and refuses one that does not exist.
-	Route(ctx context.Context, m *Message) error
+	// Warm does what the first sends to a prepared topic would, so that this many at once find all ready.
+	Warm(ctx context.Context, topic string, acks Acks, senders int) error
+	// Route picks the partition of each message that has none, and refuses one that does not exist.
+	Route(ctx context.Context, messages ...*Message) error
 	// Send stores routed messages, in order within each partition, and gives each its offset.
 	// It returns those that the broker acknowledged, which on an error may be some of them.
 	Send(ctx context.Context, messages []*Message, acks Acks) ([]*Message, error)
@@ -54,6 +56,8 @@ type ReadOptions struct {
 	Uncommitted bool
 	// OnlyMarked leaves out the partitions that the marks lack, which are otherwise new, and read from their start.
 	OnlyMarked bool
+	// Unmerged gives each partition's messages as they come, so that a slow partition holds up no other.
+	Unmerged bool
 }
 
 // Reader reads on from marks. One goroutine uses it at a time.

@@ -24,6 +24,8 @@ type MemberOptions struct {
 // Member is a reader in a consumer group. Close leaves the group.
 type Member interface {
 	Reader
+	// KeepUp takes part in a rebalance, if there is one. Next does that too.
+	KeepUp(ctx context.Context) error
 	// Done says that a message has been dealt with, along with those before it in its partition.
 	Done(m *Message)
 	// Hold keeps every commit short of a message, which is then left for the group's next member.
