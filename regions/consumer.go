@@ -37,7 +37,7 @@ func poll(ctx context.Context, deadline time.Time, look func() (done bool, err e
 // awaitConsumers waits until each @consumer group has committed past what the region produced, or past all that its
 // topics hold if it produced nothing.
 func (t *turn) awaitConsumers(ctx context.Context) error {
-	if len(t.plan.consumers) == 0 {
+	if len(t.plan.consumers) == 0 || t.meter != nil { // a load test watches their lag
 		return nil
 	}
 	ctx, cancel := context.WithTimeout(ctx, max(time.Until(t.deadline), 0)+t.session.ConnectTimeout)

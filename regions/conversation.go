@@ -40,6 +40,7 @@ type conversation struct {
 	hears func(topic string) bool
 	// promises holds a promised reply for each topic that one comes on.
 	promises map[string]*asyncapi.Reply
+	meter    *meter // under load
 }
 
 // outgoing is a record on its way out.
@@ -74,14 +75,8 @@ func (s *Session) newConversation(region *Region, scope *expr.Scope, result *eve
 		result.Headers = append(result.Headers, event.Header{Name: "topic", Value: c.topic})
 	}
 	result.Headers = append(result.Headers, c.headers...)
-	for _, test := range plan.where {
-		bound, err := test.Bind(scope)
-		if err != nil {
-			return nil, err
-		}
-		c.where = append(c.where, bound)
-	}
-	return c, nil
+	c.where, err = bindAll(plan.where, scope)
+	return c, err
 }
 
 func (c *conversation) resolveTopics(r *resolver) {
@@ -120,7 +115,7 @@ func (c *conversation) query(topic string, action asyncapi.Action) asyncapi.Quer
 
 // draft renders a part and checks it against the contract. Request is the record that a stand-in is answering.
 func (c *conversation) draft(p *part, topic string, request *codec.Record, answers *asyncapi.Reply) (*outgoing, error) {
-	m, err := p.render(c.scope, request)
+	m, err := p.render(&wire.Message{}, c.scope, request)
 	if err != nil {
 		return nil, err
 	}
@@ -136,7 +131,7 @@ func (c *conversation) draft(p *part, topic string, request *codec.Record, answe
 		if out.promise, unaddressed = out.verdict.ReplyTo(out.record, topicsOf(c.subscriptions)...); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)
 		}
-		onlySends := out.promise == nil && !c.region.StandIn && !c.region.asksToRead()
+		onlySends := out.promise == nil && !c.region.StandIn && !c.asksToRead()
 		if as := out.verdict.Message(); q.Prefer != "" && onlySends && len(out.verdict.Findings) == 0 && as.Name != q.Prefer {
 			out.verdict.Findings.Add(diag.Errorf("message.other", "the contract takes this record for %s, not %s", as.Name, q.Prefer).At(c.plan.message))
 		}
@@ -152,7 +147,7 @@ func (c *conversation) objections(out *outgoing) diag.List {
 	}
 	for _, f := range findings {
 		f.At(c.culpritOf(f, out.part))
-		c.session.Secrets.LearnValue("", out.record.Object())
+		c.scope.Secrets().LearnValue("", out.record.Object())
 	}
 	return findings
 }
@@ -184,19 +179,18 @@ func (c *conversation) culpritOf(f *diag.Finding, p *part) diag.Span {
 	return c.region.span
 }
 
-// send routes and stores records. It returns false, with nothing sent, if one would land outside the contract's
-// partitions. Those that were acknowledged are in the result even after an error.
-func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error) {
+// admit routes records. It returns none if one would land outside the contract's partitions.
+func (c *conversation) admit(ctx context.Context, batch []*outgoing) ([]*wire.Message, error) {
 	messages := make([]*wire.Message, len(batch))
 	now, refused := time.Now(), false
 	for i, out := range batch {
 		m := out.record.Message
 		if c.acks == wire.AcksNone && c.reader != nil && subscribes(c.subscriptions, m.Topic) {
-			return false, unplaced(m.Topic).At(c.plan.kafka.acks.span())
+			return nil, unplaced(m.Topic).At(c.plan.kafka.acks.span())
 		}
 		written := m.Partition != wire.Unset
 		if err := c.conn.Route(ctx, m); err != nil {
-			return false, diag.From(err, "send.refused").At(out.part.partition.span())
+			return nil, diag.From(err, "send.refused").At(out.part.partition.span())
 		}
 		if messages[i] = m; m.Time.IsZero() {
 			m.Time = now
@@ -212,14 +206,25 @@ func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error
 		}
 	}
 	if refused {
-		return false, nil
+		return nil, nil
 	}
 	for _, out := range batch {
 		if c.judgeInvalid(out); c.mayPlayApplication() {
 			c.session.coverage.play(out.record.Topic, asyncapi.Send)
 		}
 	}
+	return messages, nil
+}
+
+// send stores records, unless they are not admitted. Those that were acknowledged are in the result even after an error.
+func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error) {
+	messages, err := c.admit(ctx, batch)
+	if messages == nil {
+		return false, err
+	}
+	c.meter.sending(messages)
 	stored, err := c.conn.Send(ctx, messages, c.acks)
+	c.meter.stored(stored, c.acks)
 	for _, out := range batch {
 		if err == nil || slices.Contains(stored, out.record.Message) {
 			if c.result.Sent = append(c.result.Sent, out.record); !c.region.StandIn {
@@ -354,6 +359,7 @@ func (c *conversation) accept(m *wire.Message) *codec.Record {
 		c.member.Done(m)
 	}
 	if record := c.codecs.Record(m); c.receive(record) {
+		c.meter.counted()
 		return record
 	}
 	return nil

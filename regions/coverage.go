@@ -39,7 +39,16 @@ func (c *coverage) play(topic string, action asyncapi.Action) {
 func (c *coverage) produce(record *codec.Record) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.produced[record.Place()] = true
+	if c.produced != nil {
+		c.produced[record.Place()] = true
+	}
+}
+
+// forgetPlaces is for a load test, which reports no coverage, and sends too much to remember.
+func (c *coverage) forgetPlaces() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.produced = nil
 }
 
 // credit counts a valid record.

@@ -71,10 +71,12 @@ func (c *compilation) compileExchange(request *parser.Request, written directive
 	if text, ok := headers["topic"]; ok {
 		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parseTopic)
 		n := c.needsOf(x.topic.template, c.region.index, nil)
+		c.region.Load.shiftsTopics = n.shifts()
 		x.variesInTopic, x.assignedTopic, x.assignedTarget = n.varies(), n.assigned, n.assigned
 	}
 	if x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions); x.subscribe != nil {
-		x.assignedTopic = c.needsOf(x.subscribe.template, c.region.index, nil).assigned
+		n := c.needsOf(x.subscribe.template, c.region.index, nil)
+		x.assignedTopic, c.region.Load.shiftsTopics = n.assigned, c.region.Load.shiftsTopics || n.shifts()
 	}
 	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
 	for _, d := range written["consumer"] {
@@ -237,10 +239,10 @@ func (s *start) position() wire.From {
 func (x *exchangeRegion) startsByReading() bool { return len(x.stages[0]) == 0 }
 
 // asksToRead reports whether anything in the region needs records to be read, whatever its contract says.
-func (r *Region) asksToRead() bool {
-	x := r.exchange
-	// With a @consumer, a timeout or a topic may be for that alone.
-	implied := len(x.consumers) == 0 && (x.parts == 0 || r.timeout != nil)
+func (c *conversation) asksToRead() bool {
+	r, x := c.region, c.plan
+	// With a @consumer, a timeout or a topic may be for that alone. Under load, a timeout may be for the sends.
+	implied := len(x.consumers) == 0 && (x.parts == 0 || r.timeout != nil && c.meter == nil)
 	return implied || x.waits > 0 || x.subscribe != nil || x.expect != nil || x.from != nil || x.kafka.group != nil ||
 		x.match != nil || len(x.where) > 0 || slices.ContainsFunc(r.assertions, looksAtRecords)
 }

@@ -284,6 +284,6 @@ func watched(statuses []wire.TopicStatus) []string {
 
 // show writes a record on one line.
 func (c *conversation) show(record *codec.Record) string {
-	c.session.Secrets.LearnValue("", record.Object())
+	c.scope.Secrets().LearnValue("", record.Object())
 	return record.String()
 }

@@ -11,6 +11,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
 
@@ -31,6 +32,10 @@ type fileRun struct {
 	amend func(*expr.Request) error
 	// quiet leaves out of the report the stand-ins that check nothing and have not failed.
 	quiet bool
+	// For a load test: the rig that this run sets up, or a worker's meter and who hears of the regions that it runs.
+	rig      *Rig
+	meter    *meter
+	listener func(*event.Result)
 	// turn is the index of the region whose turn it is.
 	turn int
 	// cutShort is whether regions were skipped.
@@ -57,8 +62,11 @@ func (f *fileRun) run(ctx context.Context) {
 		f.markAhead(ctx, f.plan.start)
 	}
 	for _, region := range f.plan.steps {
-		f.turn = region.index
-		f.runRegion(ctx, region, nil)
+		if f.turn = region.index; f.rig != nil && region.IsScenario() {
+			f.rig.prepare(ctx, region)
+		} else {
+			f.runRegion(ctx, region, nil)
+		}
 	}
 }
 
@@ -78,6 +86,9 @@ func (f *fileRun) runRegion(ctx context.Context, region *Region, given map[strin
 	}
 	defer f.scope.Nest()()
 	f.scope.Enter(region.index)
+	if len(region.Load.Shape) > 0 {
+		f.scope.Set(expr.IndexName, value.Int(0), expr.ForRegion)
+	}
 	for name, v := range given {
 		f.scope.Set(name, v, expr.ForRegion)
 	}
@@ -213,7 +224,7 @@ func (f *fileRun) remember(region *Region, response *expr.Response) {
 	}
 	for _, use := range f.plan.secretsIn[region] {
 		if text, ok := f.scope.Peek(use.reference, use.region); ok {
-			f.session.Secrets.Add(text)
+			f.scope.Secrets().Add(text)
 		}
 	}
 }
@@ -227,6 +238,10 @@ func (f *fileRun) conclude(region *Region, result *event.Result, began time.Time
 }
 
 func (f *fileRun) report(result *event.Result, began time.Time) {
+	if f.listener != nil {
+		f.listener(result)
+		return
+	}
 	f.mu.Lock()
 	f.current = nil
 	f.mu.Unlock()

@@ -32,7 +32,9 @@ type step struct {
 	at diag.Span
 	// leads is whether it comes before all others, wherever it is written.
 	leads bool
-	do    func(ctx context.Context, f *fileRun, result *event.Result) error
+	// setsUp is whether a load test takes it once, and not in each iteration.
+	setsUp bool
+	do     func(ctx context.Context, f *fileRun, result *event.Result) error
 }
 
 func (c *compilation) compileFlow(u *unit, written directives) {
@@ -54,7 +56,7 @@ func (c *compilation) compileFlow(u *unit, written directives) {
 	}
 	c.supplyScripts(u.tree.Scripts)
 	for _, d := range u.definitions {
-		steps = append(steps, step{at: d.Template.Span, do: func(_ context.Context, f *fileRun, _ *event.Result) error {
+		steps = append(steps, step{at: d.Template.Span, setsUp: true, do: func(_ context.Context, f *fileRun, _ *event.Result) error {
 			f.scope.Pin(d)
 			return nil
 		}})
@@ -120,7 +122,7 @@ func (c *compilation) operand(text diag.Span) *expr.Template {
 func (c *compilation) compileCondition(d parser.Directive, u *unit) step {
 	condition := c.operand(d.Value)
 	wholeFile := u.isSetup() && u.file == c.plan.File && u.tree == u.file.Regions[0]
-	return step{at: c.aboveRequest(d.Span), do: func(_ context.Context, f *fileRun, result *event.Result) error {
+	return step{at: c.aboveRequest(d.Span), setsUp: c.region.loop == nil, do: func(_ context.Context, f *fileRun, result *event.Result) error {
 		v, err := condition.Value(f.scope)
 		if err == nil && expr.IsTrue(v) {
 			if result.Skip(disabled(d.Span)); wholeFile {
@@ -194,7 +196,7 @@ func (c *compilation) compilePrompt(d parser.Directive) step {
 	name := word.Text()
 	ask := c.question(name, description.Text(), "…", d.Span)
 	c.always[name] = c.always[name] || ask != nil
-	return step{at: d.Span, leads: true, do: func(_ context.Context, f *fileRun, _ *event.Result) error {
+	return step{at: d.Span, leads: true, setsUp: true, do: func(_ context.Context, f *fileRun, _ *event.Result) error {
 		if ask == nil {
 			return nil
 		}
@@ -214,7 +216,7 @@ func (c *compilation) compileNote(d parser.Directive) step {
 	if given := c.Variables[confirmation]; ask == nil {
 		ask = func() (string, error) { return given, nil }
 	}
-	return step{at: c.aboveRequest(d.Span), do: func(_ context.Context, _ *fileRun, result *event.Result) error {
+	return step{at: c.aboveRequest(d.Span), setsUp: true, do: func(_ context.Context, _ *fileRun, result *event.Result) error {
 		answer, err := ask()
 		if answer = strings.ToLower(strings.TrimSpace(answer)); err == nil && answer != "y" && answer != "yes" {
 			result.Skip(diag.Errorf("region.disabled", "it was not confirmed").At(d.Span))

@@ -83,7 +83,11 @@ func (p *Plan) readsSince(region *Region) *Region {
 // markAhead takes the marks for the regions that will read from just before this one, and those that could not be
 // taken earlier.
 func (f *fileRun) markAhead(ctx context.Context, next *Region) {
-	if readers := f.plan.readers[next]; len(readers) > 0 {
+	f.markAheadFor(ctx, next, f.plan.readers[next])
+}
+
+func (f *fileRun) markAheadFor(ctx context.Context, next *Region, readers []*Region) {
+	if len(readers) > 0 {
 		f.moments[next] = &moment{marks: map[topicKey]markResult{}, whole: map[wire.Conn]bool{}, pending: slices.Clone(readers)}
 		f.unmarked = append(f.unmarked, f.moments[next])
 	}

@@ -8,6 +8,7 @@ import (
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
+	"apigenie/internal/wire"
 )
 
 // Lint holds a plan to its contracts without a broker: its topics, their directions, and whatever of its records is
@@ -81,7 +82,7 @@ func (c *conversation) lintPart(p *part) diag.List {
 	if p.headerNeeds.isUnknown() || c.region.StandIn {
 		known.properties, q.Unknown = nil, append(q.Unknown, asyncapi.CodeHeaders)
 	}
-	m, err := known.render(c.scope, nil)
+	m, err := known.render(&wire.Message{}, c.scope, nil)
 	var out *outgoing
 	if err == nil {
 		m.Topic, m.exactValue = c.topic, m.exactValue || unknownValue

@@ -40,6 +40,7 @@ func fixedPasses(count int, variables func(index int) *value.Object) (passes, er
 func (c *compilation) compileLoop(written directives) *loop {
 	text, data := written.value("loop"), written.value("data")
 	if text.IsZero() && data.IsZero() {
+		c.local[expr.IndexName] = len(written["load"]) > 0
 		return nil
 	}
 	c.local[expr.IndexName] = true
@@ -125,7 +126,7 @@ func (c *compilation) compileData(path diag.Span, isLoad bool) *loop {
 		c.local[column] = true
 	}
 	count := len(table.Rows)
-	if isLoad {
+	if c.region.Load.Rows = table.Rows; isLoad {
 		count = 1
 	}
 	l.begin = func(*expr.Scope) (passes, error) {

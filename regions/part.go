@@ -151,13 +151,12 @@ type rendered struct {
 	exactKey, exactValue bool
 }
 
-// render makes the part's message, which has no time unless one is written. An answer to a request starts out with
+// render fills in the part's message, which has no time unless one is written. An answer to a request starts out with
 // the request's key and headers.
-func (p *part) render(scope *expr.Scope, request *codec.Record) (rendered, error) {
-	r := &resolver{scope: scope}
-	m := rendered{exactKey: true, Message: &wire.Message{
-		Offset: wire.Unset, Partition: resolve(r, p.partition, wire.Unset), Time: resolve(r, p.timestamp, time.Time{}),
-	}}
+func (p *part) render(into *wire.Message, scope *expr.Scope, request *codec.Record) (rendered, error) {
+	r, m := &resolver{scope: scope}, rendered{exactKey: true, Message: into}
+	m.Offset, m.Partition, m.Time = wire.Unset, resolve(r, p.partition, wire.Unset), resolve(r, p.timestamp, time.Time{})
+	m.Key, m.Headers, m.Log = nil, m.Headers[:0], ""
 	if request != nil {
 		m.Key = request.Key
 	}

@@ -77,6 +77,7 @@ type Region struct {
 	Contract *asyncapi.Contract
 	// Selected is false for a region that is only there to serve the selected ones.
 	Selected bool
+	Load     Load
 
 	index      int
 	span       diag.Span // the request line
@@ -207,6 +208,7 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 			region.assertions = append(region.assertions, a)
 		}
 	}
+	c.compileLoad(tree, written)
 	c.plan.Regions = append(c.plan.Regions, region)
 	if since := c.plan.readsSince(region); since != nil {
 		c.plan.readers[since] = append(c.plan.readers[since], region)

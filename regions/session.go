@@ -144,7 +144,9 @@ func digest(m *wire.Message) recordDigest {
 func (s *Session) noteInvalid(m *wire.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	s.invalid[digest(m)] = true
+	if s.invalid != nil {
+		s.invalid[digest(m)] = true
+	}
 }
 
 func (s *Session) isInvalid(m *wire.Message) bool {

@@ -198,7 +198,7 @@ func (s *standIn) account(before lengths) {
 	}
 	if s.session.Live {
 		s.counted, s.bytes, s.result = nil, 0, &event.Result{Region: s.result.Region, Status: event.Passed}
-	} else if len(s.region.assertions) == 0 {
+	} else if len(s.region.assertions) == 0 || !s.region.Selected {
 		for _, c := range s.counted[min(len(s.counted), keptRecords):] {
 			delete(s.result.Matches, c.record)
 		}

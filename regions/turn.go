@@ -38,7 +38,7 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	}
 	defer c.close()
 	t := &turn{conversation: c, file: f, about: c.subscriptions}
-	if c.plan.from == nil {
+	if c.meter = f.meter; c.plan.from == nil {
 		c.earlier = f.earlier
 	}
 	first, err := t.prepare(ctx)
@@ -83,13 +83,14 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 		t.subscriptions = nil // the replies are read in place of the region's own topic
 	}
 	owed := slices.ContainsFunc(all, func(out *outgoing) bool { return out.request.owed && out.request.topic != "" })
-	if t.reads = owed || t.region.asksToRead(); !t.reads {
+	if t.reads = owed || t.asksToRead(); !t.reads {
 		t.subscriptions = nil
 	} else {
 		t.subscriptions = append(t.subscriptions, replyTopics...)
 		t.result.Headers = append(t.result.Headers, event.Header{Name: "subscribe", Value: t.topicList()})
 	}
 
+	t.expectAnswers(all)
 	t.file.status("connecting to " + t.url)
 	ctx, cancel := t.patience(ctx)
 	defer cancel()
@@ -99,6 +100,13 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 		}
 	}
 	return first, t.mark(ctx, topicsOf(t.subscriptions))
+}
+
+// expectAnswers is for a load test, in which a region that reads cannot just listen: each record is owed one back.
+func (t *turn) expectAnswers(batch []*outgoing) {
+	if t.meter != nil && t.reads && !t.expect.set && !slices.ContainsFunc(batch, func(out *outgoing) bool { return out.request != nil && out.request.pairing != nil }) {
+		t.expect = expectation{set: true, count: max(t.parts, 1)}
+	}
 }
 
 func (t *turn) draftStage(parts []*part) ([]*outgoing, error) {

@@ -25,6 +25,9 @@ type needs struct {
 // varies reports whether the value is unknown before the file runs.
 func (n needs) varies() bool { return n.uuid || n.isUnknown() }
 
+// shifts reports whether it may differ from one iteration of a load test to the next.
+func (n needs) shifts() bool { return n.uuid || n.dynamic || n.assigned }
+
 // isUnknown reports whether even its form is.
 func (n needs) isUnknown() bool {
 	return !n.record.IsZero() || n.dynamic || n.assigned || len(n.responses) > 0

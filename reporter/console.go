@@ -36,6 +36,7 @@ type Console struct {
 
 	file      string
 	waitShown bool // the last line is a sign of life, to be drawn over
+	waitAbove int  // how many lines above it are too
 	lastLife  time.Time
 }
 
@@ -45,8 +46,8 @@ const shownFindings = 20
 func (c *Console) newPage() *page {
 	p := &page{color: c.Color}
 	if c.waitShown {
-		p.WriteString("\r\x1b[K")
-		c.waitShown = false
+		p.WriteString("\r\x1b[K" + strings.Repeat("\x1b[A\x1b[K", c.waitAbove))
+		c.waitShown, c.waitAbove = false, 0
 	}
 	return p
 }

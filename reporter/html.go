@@ -49,16 +49,22 @@ func (m *markup) putIf(format tags, text string) {
 	}
 }
 
-// writeHTML writes one page that needs no script and fetches nothing.
-func writeHTML(w io.Writer, report *Report) error {
-	m, s := &markup{}, report.Summary
+func newDocument(title string) *markup {
+	m := &markup{}
 	m.put(`<!doctype html>
 <html lang="en">
 <meta charset="utf-8">
 <meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-<title>apigenie: %s of %s passed</title>`, s.Passed, s.Total())
+<title>%s</title>`, title)
 	m.WriteString("<style>\n" + stylesheet + "</style>\n")
+	return m
+}
+
+// writeHTML writes one page that needs no script and fetches nothing.
+func writeHTML(w io.Writer, report *Report) error {
+	s := report.Summary
+	m := newDocument(fmt.Sprintf("apigenie: %d of %d passed", s.Passed, s.Total()))
 	m.put(`<h1>apigenie</h1><p class="counts">`)
 	for i, count := range []int{s.Passed, s.Failed, s.Errors, s.Skipped} {
 		class, label := []string{"passed", "failed", "error", "skipped"}[i], []string{"passed", "failed", "with errors", "skipped"}[i]

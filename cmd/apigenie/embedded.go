@@ -17,7 +17,7 @@ const maxEmbeddedPartitions = 10_000
 
 // startEmbedded starts a broker with the contract's topics. A topic has the partitions that its channel says, or else
 // enough for the partition numbers that the files write.
-func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract) (*kafkatest.Cluster, error) {
+func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract, retainBytes int) (*kafkatest.Cluster, error) {
 	topics := map[string]kafkatest.Topic{}
 	for _, plan := range plans {
 		for name, count := range plan.WrittenPartitions() {
@@ -40,7 +40,7 @@ func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract) (*kafkate
 			topics[name] = topic
 		}
 	}
-	var options kafkatest.Options
+	options := kafkatest.Options{RetainBytes: retainBytes}
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		if topic := topics[name]; kafka.CheckTopic(name) == nil {
 			topic.Partitions = min(topic.Partitions, maxEmbeddedPartitions)

@@ -8,8 +8,10 @@ import (
 	"time"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"apigenie/internal/diag"
+	"apigenie/parser"
 	"apigenie/regions"
 	"apigenie/reporter"
 )
@@ -27,6 +29,21 @@ type runFlags struct {
 	wait           duration
 	timeout        duration
 	minCoverage    percentage
+	// only, if set, takes the place of the selection.
+	only func(*parser.Region) bool
+	// retainBytes, if set, bounds each partition of the embedded broker.
+	retainBytes int
+}
+
+const reportUsage = "write a report, as `FORMAT[=FILE]`: json, junit or html (repeatable)"
+
+// registerSession adds the flags that run and load share.
+func (f *runFlags) registerSession(flags *pflag.FlagSet) {
+	flags.BoolVar(&f.embedded, "embedded", false, "send every KAFKA region to a broker and registry inside this process")
+	flags.StringArrayVar(&f.mocks, "mock", nil, "play a `FILE` of @respond regions, or an AsyncAPI document's application (repeatable)")
+	flags.Var(&f.wait, "wait", "first wait this long for brokers, topics and @consumer groups that are still starting")
+	flags.Var(&f.timeout, "timeout", "for regions without a @timeout (default 10s; HTTP 30s)")
+	flags.StringArrayVar(&f.reports, "report", nil, reportUsage)
 }
 
 func (p *process) runCommand() *cobra.Command {
@@ -41,16 +58,12 @@ func (p *process) runCommand() *cobra.Command {
 	flags.SortFlags = false
 	f.projectFlags.register(flags)
 	f.selection.register(flags)
-	flags.BoolVar(&f.embedded, "embedded", false, "send every KAFKA region to a broker and registry inside this process")
-	flags.StringArrayVar(&f.mocks, "mock", nil, "play a `FILE` of @respond regions, or an AsyncAPI document's application (repeatable)")
+	f.registerSession(flags)
 	flags.Var(&f.minCoverage, "min-coverage", "fail unless this share of the contract's messages was tested, not counting mocks")
-	flags.Var(&f.wait, "wait", "first wait this long for brokers, topics and @consumer groups that are still starting")
 	flags.BoolVar(&f.bail, "bail", false, "skip the rest after a region that does not pass")
 	flags.IntVar(&f.parallel, "parallel", 1, "run up to `N` files at the same time, each with its own cookies and globals")
 	flags.Var(&f.shard, "shard", "run only this share of the files, such as 2/4")
 	flags.BoolVar(&f.watch, "watch", false, "run again whenever a file, or anything that it reads, changes")
-	flags.Var(&f.timeout, "timeout", "for regions without a @timeout (default 10s; HTTP 30s)")
-	flags.StringArrayVar(&f.reports, "report", nil, "write a report, as `FORMAT[=FILE]`: json, junit or html (repeatable)")
 	f.consoleFlags.register(command)
 	f.connectionFlags.register(flags)
 	command.MarkFlagsMutuallyExclusive("shard", "min-coverage") // a shard sees only its own part of the coverage
@@ -76,16 +89,8 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 	if err != nil {
 		return err
 	}
-	suite, findings := &suite{}, diag.List{}
-	project, err := p.newProject(f.projectFlags)
 	terminal := p.terminal(paths)
-	tlsConfig, tlsErr := f.tlsConfig(p)
-	if err = cmp.Or(err, tlsErr); err != nil {
-		findings.Add(diag.From(err, "usage"))
-	} else {
-		project.askOn(terminal)
-		suite, findings = project.compileSuite(f, paths)
-	}
+	suite, options, findings := p.prepare(f, paths, terminal)
 	report := reporter.New(p.secrets, f.console(p, reports.onStdout), reports.outputs, suite.files())
 	report.Annotations = p.annotations(reports.onStdout)
 	p.console(p.stderr).Findings(findings)
@@ -94,17 +99,34 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 	if findings.HasErrors() {
 		report.Refused(findings)
 	} else {
-		options := regions.Options{
-			Sink: report, Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail, Saved: p.inputs.wrote,
-			Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
-		}
-		ctx = interruptible(ctx)
+		ctx, options.Sink = interruptible(ctx), report
 		terminal.attend(ctx, report)
 		result = suite.run(ctx, options, f, report)
 	}
-	if err := errors.Join(report.Close(), reports.close()); err != nil {
+	return p.unlessUnwritten(errors.Join(report.Close(), reports.close()), result)
+}
+
+// prepare compiles a suite, and makes its session's options but for the sink.
+func (p *process) prepare(f *runFlags, paths []string, terminal *terminal) (*suite, regions.Options, diag.List) {
+	project, err := p.newProject(f.projectFlags)
+	tlsConfig, tlsErr := f.tlsConfig(p)
+	options := regions.Options{
+		Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail, Saved: p.inputs.wrote,
+		Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
+	}
+	if err = cmp.Or(err, tlsErr); err != nil {
+		return &suite{}, options, diag.List{diag.From(err, "usage")}
+	}
+	project.askOn(terminal)
+	suite, findings := project.compileSuite(f, paths)
+	return suite, options, findings
+}
+
+// unlessUnwritten returns a command's outcome if its reports could be written.
+func (p *process) unlessUnwritten(err, outcome error) error {
+	if err != nil {
 		p.console(p.stderr).Findings(diag.List{diag.From(err, "file.unwritable")})
 		return exitFailed
 	}
-	return result
+	return outcome
 }

@@ -76,7 +76,9 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		return &suite{}, slices.Concat(findings, p.findings)
 	}
 	s := p.compileMocks(f.mocks, &findings)
-	p.compiler.Select = f.picks
+	if p.compiler.Select = f.only; f.only == nil {
+		p.compiler.Select = f.picks
+	}
 	s.plans = p.compileAll(paths, &findings)
 	if p.checkEnvironment(); p.findings.HasErrors() { // and so would one without its variables
 		return s, p.findings
@@ -139,12 +141,8 @@ func (s *suite) startMocks(ctx context.Context, session *regions.Session) (playe
 	}, ok
 }
 
-func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, report *reporter.Reporter) error {
-	if !slices.ContainsFunc(s.plans, sends) {
-		report.Note(nil, "this shard has nothing to run, since there are more shards than files")
-		report.Conclude(nil)
-		return nil
-	}
+// withSession does work in a session whose broker is ready, and whose mocks are listening.
+func (s *suite) withSession(ctx context.Context, options regions.Options, f *runFlags, work func(*regions.Session)) error {
 	if f.embedded {
 		documents := slices.Concat(s.contracts, s.applications)
 		for _, plan := range s.standIns {
@@ -154,7 +152,7 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 				}
 			}
 		}
-		cluster, err := startEmbedded(slices.Concat(s.standIns, s.plans), asyncapi.NewContract(documents...))
+		cluster, err := startEmbedded(slices.Concat(s.standIns, s.plans), asyncapi.NewContract(documents...), f.retainBytes)
 		if err != nil {
 			return err
 		}
@@ -171,15 +169,30 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 	}
 	_, stopMocks, ok := s.startMocks(ctx, session)
 	session.Bail = session.Bail || !ok // without its mock, each region would only wait out its timeout
-	if f.parallel > 1 {
-		runAtOnce(ctx, session, s.plans, min(f.parallel, len(s.plans)), report)
-	} else {
-		for _, plan := range s.plans {
-			session.Run(ctx, plan)
-		}
-	}
+	work(session)
 	stopMocks()
-	coverage := session.Coverage(s.contracts)
+	return nil
+}
+
+func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, report *reporter.Reporter) error {
+	if !slices.ContainsFunc(s.plans, sends) {
+		report.Note(nil, "this shard has nothing to run, since there are more shards than files")
+		report.Conclude(nil)
+		return nil
+	}
+	var ended *regions.Session
+	if err := s.withSession(ctx, options, f, func(session *regions.Session) {
+		if ended = session; f.parallel > 1 {
+			runAtOnce(ctx, session, s.plans, min(f.parallel, len(s.plans)), report)
+		} else {
+			for _, plan := range s.plans {
+				session.Run(ctx, plan)
+			}
+		}
+	}); err != nil {
+		return err
+	}
+	coverage := ended.Coverage(s.contracts)
 	if !report.Ran() && outcome(ctx, report.Summary()) == nil {
 		report.Note(diag.List{allSkipped()}, "")
 		report.Refused(diag.List{allSkipped()})

@@ -32,7 +32,9 @@ func Read(data []byte) (*Result, error) {
 
 func (r *Result) check() error {
 	sound := r.Shard == nil || 1 <= r.Shard.Index && r.Shard.Index <= r.Shard.Count
-	fits := func(t Timeline) bool { return 0 <= t.StepSeconds && t.StepSeconds < 1<<20 && len(t.Points) <= maxPoints }
+	fits := func(t Timeline) bool {
+		return 0 <= t.StepSeconds && t.StepSeconds < 1<<20 && len(t.Points) <= maxPoints
+	}
 	for _, v := range r.Thresholds {
 		_, err := ParseThreshold(v.Text)
 		sound = sound && err == nil && 0 <= v.Scenario && v.Scenario < len(r.Scenarios)

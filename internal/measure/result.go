@@ -28,6 +28,7 @@ type Result struct {
 	Findings   []Note      `json:"findings"`
 	Generator  Generator   `json:"generator"`
 	Breakpoint *Breakpoint `json:"breakpoint,omitempty"`
+	Comparison *Comparison `json:"comparison,omitempty"`
 	Queries    []Query     `json:"queries,omitempty"`
 }
 

@@ -4,6 +4,7 @@ package secret
 import (
 	"encoding/base64"
 	"encoding/hex"
+	"maps"
 	"net/url"
 	"slices"
 	"strconv"
@@ -37,6 +38,23 @@ func (s *Set) Add(secret string) { s.add(secret, false) }
 // Declare registers what the user called a secret. However short, it is also masked wherever it is a whole value, and
 // from six characters on wherever it is a whole word.
 func (s *Set) Declare(secret string) { s.add(secret, true) }
+
+// Clear forgets all secrets.
+func (s *Set) Clear() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.known, s.forms, s.lengths = nil, nil, nil
+}
+
+// Adopt registers another set's secrets.
+func (s *Set) Adopt(other *Set) {
+	other.mu.RLock()
+	known := maps.Clone(other.known)
+	other.mu.RUnlock()
+	for secret, declared := range known {
+		s.add(secret, declared)
+	}
+}
 
 func (s *Set) add(secret string, declared bool) {
 	if secret = strings.TrimSpace(secret); secret == "" {

@@ -27,6 +27,8 @@ type Options struct {
 	Users []User
 	// Advertise is the host:port that the brokers tell clients to use, in place of their own.
 	Advertise string
+	// RetainBytes, if set, is about how much each partition keeps. Otherwise all records stay in memory.
+	RetainBytes int
 	// Versions, if set, limits the brokers to the requests of an older Kafka.
 	Versions *kversion.Versions
 }
@@ -54,9 +56,13 @@ type Cluster struct {
 // Start returns a cluster that is ready for clients.
 func Start(options Options) (*Cluster, error) {
 	c := &Cluster{}
+	configs := map[string]string{"auto.create.topics.enable": strconv.FormatBool(!options.NoAutoCreate)}
+	if options.RetainBytes > 0 {
+		configs["log.retention.bytes"], configs["log.cleaner.backoff.ms"] = strconv.Itoa(options.RetainBytes), "100"
+	}
 	settings := []kfake.Opt{
 		kfake.NumBrokers(max(options.Brokers, 1)), kfake.DefaultNumPartitions(1), kfake.ClusterID(rand.Text()[:22]),
-		kfake.BrokerConfigs(map[string]string{"auto.create.topics.enable": strconv.FormatBool(!options.NoAutoCreate)}),
+		kfake.BrokerConfigs(configs),
 		kfake.ListenFn(func(network, address string) (net.Listener, error) {
 			l, err := listen(network, address, options.Advertise)
 			if err == nil {

@@ -1,0 +1,103 @@
+package load
+
+import (
+	"context"
+	"fmt"
+	"math"
+	"slices"
+	"time"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/measure"
+	"apigenie/internal/wire"
+)
+
+const (
+	// precision is how near the rate that held and the one that did not have to be.
+	precision = 1.04
+	maxSteps  = 24
+	// A system is at rest once it has done nothing for quiet, or no group has any lag. It gets restLimit for that.
+	quiet     = 1500 * time.Millisecond
+	restLimit = 5 * time.Minute
+)
+
+// FindBreakpoint runs the test at constant rates for a time each, doubling the load until it fails and then halving the
+// gap. Every scenario with a rate keeps its share; the first one's is the rate that is reported. The result is that of
+// the highest rate that held, or else of the last that was tried.
+func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped func(measure.Step)) *measure.Result {
+	written := t.Shapes
+	first := written[slices.IndexFunc(written, func(s measure.Shape) bool { return s.Peak(measure.Arrivals) > 0 })].Peak(measure.Arrivals)
+	var best, last, failing *measure.Result
+	var steps []measure.Step
+	held, failed := 0.0, math.Inf(1)
+	for rate := first; len(steps) < maxSteps && failed > held*precision && rate*length.Seconds() >= 1; {
+		if last != nil && !t.rest(ctx) {
+			break
+		}
+		t.Shapes = scaled(written, rate/first, length)
+		last, t.StartAt = t.Run(ctx), time.Time{}
+		if slices.ContainsFunc(last.Findings, func(n measure.Note) bool { return n.IsError() && n.Code != "load.aborted" }) {
+			best = nil // it says nothing of the rate
+			break
+		}
+		if steps = append(steps, measure.Step{Rate: rate, Passed: last.Passed, Reason: last.Breach()}); last.Passed {
+			best, held = last, rate
+		} else {
+			failing, failed = last, rate
+		}
+		stepped(steps[len(steps)-1])
+		rate = math.Round(min(2*rate, (held+failed)/2)*100) / 100
+	}
+	if best == nil {
+		best = last
+	}
+	note := func(f *diag.Finding) { best.Findings = append(best.Findings, measure.NoteOf(f)) }
+	switch {
+	case held == 0 || best == last && !last.Passed:
+	case failed > held*precision:
+		note(diag.Errorf("load.unsettled", "the search ended early, so the breakpoint may be higher"))
+	case failing.Generator.Limited:
+		note(diag.Errorf(codeGenerator, "the generator was the limit at %s/s, so the system may take more", measure.Figure(failed)).WithSeverity(diag.Warning))
+	}
+	best.Breakpoint = &measure.Breakpoint{Rate: held, Steps: steps}
+	best.Judge()
+	return best
+}
+
+func scaled(shapes []measure.Shape, factor float64, length time.Duration) []measure.Shape {
+	steps := make([]measure.Shape, len(shapes))
+	for i, shape := range shapes {
+		if rate := shape.Peak(measure.Arrivals) * factor; rate > 0 {
+			steps[i] = measure.Shape{{From: rate, To: rate, Length: length}}
+		} else {
+			steps[i] = shape.Stretched(length)
+		}
+	}
+	return steps
+}
+
+// rest waits for the system to work off the last step, which would otherwise be held against the next.
+func (t *Test) rest(ctx context.Context) bool {
+	before, changed := "", time.Now()
+	for began := changed; time.Since(began) < restLimit; {
+		now, patience, caughtUp := "", quiet, len(t.answers) > 0
+		for _, watch := range t.answers {
+			if watch.Group == "" {
+				ends, _ := watch.Conn.Mark(ctx, watch.Topics, wire.From{})
+				now, caughtUp = now+fmt.Sprint(ends), false
+				continue
+			}
+			positions, _ := look(ctx, watch)
+			if now += fmt.Sprint(positions); slices.ContainsFunc(positions, func(p position) bool { return p.Final > 0 }) {
+				patience, caughtUp = commitInterval, false
+			}
+		}
+		if now != before {
+			before, changed = now, time.Now()
+		}
+		if caughtUp || time.Since(changed) > patience || !pause(ctx, lagInterval) {
+			return ctx.Err() == nil
+		}
+	}
+	return false
+}
