@@ -33,8 +33,8 @@ type step struct {
 	// leads is whether it comes before all others, wherever it is written.
 	leads bool
 	// setsUp is whether a load test takes it once, and not in each iteration.
-	setsUp bool
-	do     func(ctx context.Context, f *fileRun, result *event.Result) error
+	setsUp, runsRegion bool
+	do                 func(ctx context.Context, f *fileRun, result *event.Result) error
 }
 
 func (c *compilation) compileFlow(u *unit, written directives) {

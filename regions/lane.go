@@ -3,6 +3,8 @@ package regions
 import (
 	"context"
 	"net/http"
+	"net/url"
+	"slices"
 
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
@@ -24,4 +26,25 @@ func (s *Session) RunApart(ctx context.Context, plan *Plan, sink event.Sink) {
 	f.lane = newLane(sink)
 	f.run(ctx)
 	f.endStandIns(ctx)
+}
+
+// fork is for a user of a load test, who starts with the lane's cookies and globals, and from then on has its own.
+func (l *lane) fork() *lane {
+	own := &lane{sink: l.sink, cookies: layeredJar{web.NewJar(), l.cookies}}
+	for name, v := range l.globals.Range {
+		own.globals.Store(name, v)
+	}
+	return own
+}
+
+type layeredJar struct {
+	http.CookieJar
+	below http.CookieJar
+}
+
+func (j layeredJar) Cookies(u *url.URL) []*http.Cookie {
+	own := j.CookieJar.Cookies(u)
+	return append(own, slices.DeleteFunc(j.below.Cookies(u), func(inherited *http.Cookie) bool {
+		return slices.ContainsFunc(own, func(c *http.Cookie) bool { return c.Name == inherited.Name })
+	})...)
 }

@@ -23,6 +23,7 @@ const maxListeners = 500
 // group they share the partitions, and otherwise each reads all.
 type listeners struct {
 	*Scenario
+	steps    []step // before each record
 	marks    []wire.Mark
 	joined   []*listener // before the start
 	received atomic.Int64
@@ -35,10 +36,12 @@ type listener struct {
 	isPlain   bool
 	permits   []time.Duration
 	committed time.Time
+	// Reading ends with listening, and work on a record that was read with working.
+	listening, working context.Context
 }
 
-func (s *Scenario) openListeners(ctx context.Context) (err error) {
-	d, c := &listeners{Scenario: s}, s.first
+func (s *Scenario) openListeners(ctx context.Context, steps []step) (err error) {
+	d, c := &listeners{Scenario: s, steps: steps}, s.first
 	s.driver, s.Pacer.Limit, s.Pacer.Window, s.Pacer.Patience = d, unlimited, unlimited, choreInterval
 	if users := s.Pacer.Users(s.Pacer.Shape.Peak(measure.Users)); users > maxListeners {
 		return diag.Errorf("limit.exceeded", "%d readers are more than the limit of %d", users, maxListeners)
@@ -84,7 +87,7 @@ func (d *listeners) join(ctx context.Context) (*listener, error) {
 		return nil, err
 	}
 	l, s := &listener{listeners: d, turn: t, permits: make([]time.Duration, checkedBatch)}, t.schemas
-	l.isPlain = len(t.where)+len(d.assertions) == 0 && !d.Load.needsTurn && !t.file.listens() && d.Contract == nil && !t.expect.exactly &&
+	l.isPlain = len(t.where)+len(d.assertions)+len(d.steps) == 0 && d.Contract == nil && !t.expect.exactly &&
 		s.key.isOpen() && s.value.isOpen() && !s.configured
 	ctx, cancel := context.WithTimeout(ctx, 3*t.session.ConnectTimeout) // a rebalance waits for members that are gone
 	defer cancel()
@@ -148,6 +151,9 @@ func (d *listeners) listen(ctx, listening context.Context, l *listener) {
 	if err != nil && listening.Err() != nil {
 		return
 	}
+	if err == nil {
+		l.listening, l.working = listening, ctx
+	}
 	for err == nil && listening.Err() == nil && d.Pacer.Now() < d.Pacer.Shape.Length() {
 		err = l.turn.readFor(listening, min(choreInterval, d.Pacer.Shape.Length()-d.Pacer.Now()), l.take)
 	}
@@ -164,7 +170,7 @@ func (l *listener) finish(ctx, listening context.Context) error {
 	t, shape := l.turn, l.Pacer.Shape
 	readsOn := t.expect.exactly
 	for _, feeder := range l.feeders {
-		if shape[len(shape)-1].Model == measure.Arrivals || feeder.Pacer.Shape.Length() > shape.Length() {
+		if l.isSlow() || feeder.Pacer.Shape.Length() > shape.Length() {
 			continue
 		}
 		for readsOn = true; listening.Err() == nil && !isClosed(feeder.ended); {
@@ -199,25 +205,33 @@ func isClosed(c chan struct{}) bool {
 	}
 }
 
-// take reads no faster than a rate allows.
-func (l *listener) take(ctx context.Context, messages []*wire.Message) error {
-	for len(messages) > 0 {
+// take goes no faster than a rate allows. What is left when the shape is over stays uncommitted.
+func (l *listener) take(_ context.Context, messages []*wire.Message) error {
+	for len(messages) > 0 && l.listening.Err() == nil {
 		count := len(messages)
-		if model, _, ok := l.Pacer.Shape.At(l.Pacer.Now()); ok && model == measure.Arrivals {
+		if len(l.steps) > 0 {
+			count = 1
+		}
+		model, _, ok := l.Pacer.Shape.At(l.Pacer.Now())
+		if ok && model == measure.Arrivals {
 			_, dues := l.Pacer.Next(l.permits[:min(count, len(l.permits))])
-			if count = len(dues); count == 0 {
-				return nil
-			}
+			count, ok = len(dues), len(dues) > 0
 			l.Pacer.Done(count)
-		} else if shape := l.Pacer.Shape; !ok && shape[len(shape)-1].Model == measure.Arrivals && !l.turn.expect.exactly {
+		}
+		if !ok && l.isSlow() && !l.turn.expect.exactly {
 			return nil
 		}
-		l.consume(ctx, messages[:count])
+		l.consume(l.working, messages[:count])
 		if messages = messages[count:]; len(messages) > 0 && time.Since(l.committed) > choreInterval {
-			_, l.committed = l.turn.commit(ctx), time.Now()
+			_, l.committed = l.turn.commit(l.working), time.Now()
 		}
 	}
 	return nil
+}
+
+// isSlow reports whether the scenario ends by holding back on purpose.
+func (d *listeners) isSlow() bool {
+	return d.Pacer.Shape[len(d.Pacer.Shape)-1].Model == measure.Arrivals || len(d.steps) > 0
 }
 
 func (l *listener) consume(ctx context.Context, messages []*wire.Message) {
@@ -273,7 +287,7 @@ func (l *listener) check(ctx context.Context, record *codec.Record) bool {
 		return false
 	}
 	t.result.Records = []*codec.Record{record}
-	if t.result.Fail(t.checkRead(record, nil).Findings...); len(l.assertions) > 0 || l.Load.needsTurn || t.file.listens() {
+	if t.result.Fail(t.checkRead(record, nil).Findings...); len(l.assertions)+len(l.steps) > 0 && t.file.take(ctx, l.Region, l.steps, t.result) {
 		response := &expr.Response{Body: codec.Values(t.result.Records), Records: t.result.Records}
 		t.file.remember(l.Region, response)
 		t.file.judge(ctx, l.Region, t.scope, t.result, response, nil)

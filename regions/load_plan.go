@@ -69,10 +69,10 @@ func (c *compilation) compileLoad(tree *parser.Region, written directives) {
 	}
 
 	load.judgesStatus = slices.ContainsFunc(tree.Scripts, func(s parser.Script) bool { return s.After })
-	load.needsTurn = len(tree.Scripts)+len(c.region.outputs) > 0 || c.region.polling != nil
+	load.needsTurn = len(c.region.outputs) > 0 || c.region.polling != nil
 	for _, a := range c.region.assertions {
-		isScript := a.Subject() == "js"
-		load.judgesStatus = load.judgesStatus || isScript || a.Subject() == assert.Status
+		isScript := a.Subject() == assert.JS || a.Subject() == assert.XPath
+		load.judgesStatus = load.judgesStatus || a.Subject() == assert.JS || a.Subject() == assert.Status
 		if load.needsTurn = load.needsTurn || isScript; a.Expected != nil {
 			usesOwn := slices.Contains(c.needsOf(a.Expected, c.region.index, nil).responses, c.region)
 			load.needsTurn = load.needsTurn || usesOwn || len(a.Expected.Expressions()) > 0

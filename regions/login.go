@@ -118,7 +118,7 @@ func readLabelled(words []string, fields map[string]*string) bool {
 
 // logIn returns the Authorization header to send, unless the transport has to work it out.
 func (r *rendering) logIn(ctx context.Context, spelling loginSpelling, text string) (header string, send bool, err error) {
-	l, err := parseLogin(text, spelling, r.session.Secrets.Add)
+	l, err := parseLogin(text, spelling, r.scope.Secrets().Add)
 	if r.call.Digest, r.call.AWS = l.digest, l.aws; err != nil || l.digest != nil || l.aws != nil {
 		return "", false, err
 	}

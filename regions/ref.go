@@ -129,7 +129,7 @@ func (c *compilation) compileRef(r *ref) step {
 		}
 	}
 	target := r.target.region
-	return step{at: r.line.Span, leads: !r.again, setsUp: !r.again, do: func(ctx context.Context, f *fileRun, result *event.Result) error {
+	return step{at: r.line.Span, leads: !r.again, setsUp: !r.again, runsRegion: true, do: func(ctx context.Context, f *fileRun, result *event.Result) error {
 		status, hasRun := f.statuses[target]
 		if !hasRun || r.again {
 			given := map[string]any{}

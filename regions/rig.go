@@ -46,5 +46,3 @@ func (r *Rig) prepare(ctx context.Context, region *Region) {
 
 // TearDown ends the stand-ins.
 func (r *Rig) TearDown(ctx context.Context) { r.file.endStandIns(ctx) }
-
-func (f *fileRun) listens() bool { return false }

@@ -97,9 +97,9 @@ func (s *Scenario) open(ctx context.Context, result *event.Result) error {
 		return err
 	}
 	switch {
-	case c.plan.parts == 0 && !hasSteps && s.polling == nil:
-		return s.openListeners(ctx)
-	case hasSteps || s.Load.needsTurn || c.plan.waits > 0 || f.listens():
+	case c.plan.parts == 0 && s.polling == nil && !slices.ContainsFunc(steps, func(s step) bool { return s.runsRegion }):
+		return s.openListeners(ctx, steps)
+	case hasSteps || s.Load.needsTurn || c.plan.waits > 0:
 		return s.warm(ctx, 1)
 	}
 	drafts, err := s.first.prepare(ctx)
@@ -180,9 +180,9 @@ func (s *Scenario) giveUp(err error) {
 // since a fresh token in each iteration would otherwise fill the memory.
 func (s *Scenario) fork(ctx context.Context) *fileRun {
 	base := s.rig.file
-	f := &fileRun{session: base.session, lane: base.lane, plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory()}
+	f := &fileRun{session: base.session, lane: base.lane.fork(), plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory()}
 	f.scope.KeepSecretsIn(&secret.Set{})
-	f.scope.Ask, f.scope.Token = nil, f.session.tokenService(ctx, f.scope)
+	f.scope.Ask, f.scope.Globals, f.scope.Token = nil, &f.globals, f.session.tokenService(ctx, f.scope)
 	f.equip(ctx, f.scope)
 	f.scope.Enter(s.index)
 	return f

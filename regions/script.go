@@ -351,7 +351,7 @@ func (f *fileRun) learnCredentials(scope *expr.Scope) {
 			use.region = 0
 		}
 		if text, ok := scope.Peek(use.reference, use.region); ok {
-			f.session.Secrets.Add(text)
+			scope.Secrets().Add(text)
 		}
 	}
 }
