@@ -3,6 +3,7 @@ package kafka
 import (
 	"context"
 	"slices"
+	"sync"
 
 	"github.com/IBM/sarama"
 
@@ -30,11 +31,24 @@ func (c *Cluster) Route(ctx context.Context, messages ...*wire.Message) error {
 	return nil
 }
 
+// hasher is sarama's murmur2, which is slow to make.
+type hasher struct {
+	sarama.Partitioner
+	key     sarama.ByteEncoder
+	message sarama.ProducerMessage
+}
+
+var hashers = sync.Pool{New: func() any {
+	h := &hasher{Partitioner: sarama.NewMurmur2Partitioner("")}
+	h.message.Key = &h.key
+	return h
+}}
+
 // route takes the messages of one topic.
 func (c *Cluster) route(messages []*wire.Message, count int32) error {
 	name, keyless := messages[0].Topic, 0
-	var key sarama.ByteEncoder
-	murmur2, keyed := sarama.NewMurmur2Partitioner(name), &sarama.ProducerMessage{Key: &key}
+	h := hashers.Get().(*hasher)
+	defer hashers.Put(h)
 	for _, m := range messages {
 		switch {
 		case m.Partition >= count:
@@ -42,8 +56,9 @@ func (c *Cluster) route(messages []*wire.Message, count int32) error {
 				WithHint("it has %s, numbered from 0", diag.Count(int(count), "partition"))
 		case m.Partition != wire.Unset:
 		case m.Key != nil:
-			key = m.Key
-			m.Partition, _ = murmur2.Partition(keyed, count)
+			if m.Partition, h.key = 0, m.Key; count > 1 {
+				m.Partition, _ = h.Partition(&h.message, count)
+			}
 		default:
 			keyless++
 		}
