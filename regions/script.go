@@ -238,14 +238,15 @@ func (f *fileRun) prepare(region *Region, one *compiledScript, result *event.Res
 	return f.runBeforeSending(one, result)
 }
 
-// runBeforeSending returns errRefused for a region that is cancelled after one of its tests has failed.
 func (f *fileRun) runBeforeSending(one *compiledScript, result *event.Result) error {
 	f.status("running a script")
 	err := runtimeOf(f.scope).Run(one.program, one.Span)
 	if f.collect(f.scope, result).Cancelled && err == nil {
-		if result.Skip(diag.Errorf("region.disabled", "its script cancelled it").At(one.Span)); result.Status != event.Skipped {
-			return errRefused
+		cancelled := diag.Errorf("region.disabled", "its script cancelled it").At(one.Span)
+		if result.Status != event.Passed { // a skip would hide the test that has failed
+			return cancelled
 		}
+		result.Skip(cancelled)
 	}
 	return err
 }

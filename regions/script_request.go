@@ -58,6 +58,10 @@ func writtenRequest(region *Region, scope *expr.Scope) *script.Request {
 			lines = append(lines, line.Span)
 		}
 	}
+	if len(lines) > 0 {
+		last := &lines[len(lines)-1]
+		last.End = last.Trim().End
+	}
 	if request.Body = text(expr.Plain, "\n", lines...); region.http == nil {
 		request.Fixed = "a " + region.Method + " region takes values from a script only through its variables"
 	} else {

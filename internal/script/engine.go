@@ -108,7 +108,7 @@ func (e *engine) try(work func()) (err error) {
 	}()
 	if thrown := e.vm.Try(work); thrown != nil {
 		err = diag.Errorf("script.failed", "the script threw a value that cannot be shown")
-		e.vm.Try(func() { err = e.failure(thrown.Value()) })
+		_ = e.vm.Try(func() { err = e.failure(thrown.Value()) })
 	}
 	return err
 }

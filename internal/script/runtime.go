@@ -101,7 +101,7 @@ func (e *engine) run(x *execution) (any, error) {
 		err = e.guard(func() { e.finish(x) })
 	}
 	if e.spoiled.Load() {
-		e.Runtime.engine = nil
+		e.engine = nil
 	} else {
 		e.current, e.timers, e.rejected = nil, nil, nil
 	}
