@@ -128,6 +128,9 @@ func (r *Request) build(ctx context.Context, authorization string) (*http.Reques
 	for _, name := range []string{"Host", "Content-Length", "Transfer-Encoding"} {
 		delete(header, name)
 	}
+	if r.Jar != nil {
+		addCookies(header, r.Jar.Cookies(request.URL))
+	}
 	switch user := request.URL.User; {
 	case authorization != "":
 		header.Set("Authorization", authorization)
@@ -138,9 +141,6 @@ func (r *Request) build(ctx context.Context, authorization string) (*http.Reques
 	case user != nil && header["Authorization"] == nil:
 		password, _ := user.Password()
 		request.SetBasicAuth(user.Username(), password)
-	}
-	if r.Jar != nil {
-		addCookies(header, r.Jar.Cookies(request.URL))
 	}
 	setDefault(header, "User-Agent", "apigenie")
 	setDefault(header, "Accept", "*/*")
