@@ -26,7 +26,7 @@ func (f *fileRun) endStandIns(ctx context.Context) {
 			s.awaitExpected(ctx, ended.Add(s.timeout))
 		}
 	}
-	f.session.settle(ctx, f.standIns)
+	f.session.settle(ctx, f.lane, f.standIns)
 	for _, s := range f.standIns {
 		hasChecks := s.region.Selected && (s.plan.expect != nil || len(s.region.assertions) > 0)
 		outcome, err := s.end(ctx, hasChecks && !f.cutShort)
@@ -62,10 +62,12 @@ func (s *standIn) awaitExpected(ctx context.Context, deadline time.Time) {
 }
 
 // settle has every stand-in answer what has come, again and again until none sends any more, since one may be answering
-// another. Those that are ending stay paused.
-func (s *Session) settle(ctx context.Context, ending []*standIn) {
+// another. Those that are ending stay paused, and those of files that run beside this one are left alone.
+func (s *Session) settle(ctx context.Context, own *lane, ending []*standIn) {
+	s.settling.Lock()
+	defer s.settling.Unlock()
 	s.mu.Lock()
-	all := slices.Clone(s.standIns)
+	all := slices.DeleteFunc(slices.Clone(s.standIns), func(each *standIn) bool { return each.lane != nil && each.lane != s.lane && each.lane != own })
 	s.mu.Unlock()
 	for _, each := range all {
 		each.pause()

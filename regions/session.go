@@ -60,6 +60,9 @@ type Session struct {
 	lost chan struct{}
 	lose func()
 
+	// settling is held by the file that has paused the mocks.
+	settling sync.Mutex
+
 	mu       sync.Mutex
 	standIns []*standIn
 	// invalid holds a digest of each record that was sent in breach of the contract on purpose.

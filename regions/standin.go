@@ -25,6 +25,8 @@ const (
 type standIn struct {
 	*conversation
 	guard *sync.Mutex
+	// lane is its file's, and nil for a document's application.
+	lane *lane
 	// compose makes the answers to a record, or says why it cannot.
 	compose func(*codec.Record, asyncapi.Verdict) ([]*outgoing, diag.List)
 
@@ -64,7 +66,7 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 	if err != nil {
 		return nil, err
 	}
-	s := &standIn{conversation: c, guard: &sync.Mutex{}}
+	s := &standIn{conversation: c, guard: &sync.Mutex{}, lane: f.lane}
 	s.compose = s.fromParts
 	s.start(ctx)
 	return s, nil
@@ -77,8 +79,8 @@ func (s *standIn) start(ctx context.Context) {
 		}
 	}
 	s.began, s.progress = time.Now(), make(chan struct{}, 1)
-	s.session.addStandIn(s)
 	s.resume(ctx)
+	s.session.addStandIn(s) // from here on, another file may pause it
 }
 
 // resume listens in the background, unless the stand-in can no longer read.

@@ -66,7 +66,7 @@ func isForeignToNames(r rune) bool {
 // cutValue takes a value, and the rest of the line on which it ends.
 func cutValue(text string) (value, rest string, closed bool) {
 	line, next, _ := strings.Cut(text, "\n")
-	if value = strings.TrimSpace(line); value == "" || !strings.Contains("\"'`", value[:1]) {
+	if value = strings.TrimSpace(line); value == "" || !strings.ContainsAny(value[:1], "\"'`") {
 		// A # is part of a password, unless a space stands before it.
 		for _, comment := range []string{" #", "\t#"} {
 			line, _, _ = strings.Cut(line, comment)

@@ -97,9 +97,10 @@ func isXPath(text string) bool {
 func hasOperator(path string) bool {
 	depth := 0
 	return strings.ContainsFunc(path, func(r rune) bool {
-		if r == '[' {
+		switch r {
+		case '[':
 			depth++
-		} else if r == ']' {
+		case ']':
 			depth--
 		}
 		return depth == 0 && strings.ContainsRune("+?|&%( ", r)
