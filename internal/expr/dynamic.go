@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/value"
