@@ -64,7 +64,7 @@ func (r *Rig) Open(ctx context.Context, region *Region, pacer *measure.Pacer, in
 		s.report(result.Findings...)
 	}
 	_, reads := s.driver.(*listeners)
-	s.Recorder = measure.NewRecorder(measure.Scenario{Name: cmp.Or(region.Name, region.Method+" "+region.URL), Line: region.Line, Method: region.Method, Shape: pacer.Shape.String(), Reads: reads})
+	s.Recorder = measure.NewRecorder(measure.Scenario{Name: s.title(), Line: region.Line, Method: region.Method, Shape: pacer.Shape.String(), Reads: reads})
 	if pacer.Limit = cmp.Or(inFlight, pacer.Limit); inFlight > 0 {
 		pacer.Window = inFlight
 	}
@@ -72,6 +72,17 @@ func (r *Rig) Open(ctx context.Context, region *Region, pacer *measure.Pacer, in
 		pacer.Dropped = s.drop
 	}
 	return s
+}
+
+// title is the same in each shard and each run, so that their results can be matched.
+func (s *Scenario) title() string {
+	subject := s.URL
+	if x := s.exchange; x != nil && x.topic != nil {
+		subject = cmp.Or(x.topic.span().Text(), subject)
+	} else if x != nil {
+		subject = cmp.Or(x.subscribe.span().Text(), subject)
+	}
+	return cmp.Or(s.Name, s.Method+" "+subject)
 }
 
 func (s *Scenario) open(ctx context.Context, result *event.Result) error {

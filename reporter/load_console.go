@@ -21,7 +21,7 @@ func (c *Console) LoadProgress(result *measure.Result, length time.Duration) {
 		return
 	}
 	r, p := c.Load(result), c.newPage()
-	clock := fmt.Sprintf("%s of %s", elapsed.Round(time.Second), length.Round(time.Second))
+	clock := fmt.Sprintf("%s of %s", measure.Length(elapsed.Round(time.Second)), measure.Length(length))
 	var lines []string
 	for _, s := range r.Scenarios {
 		points := s.Timeline.Points

@@ -52,12 +52,12 @@ func build(t *testing.T, pkg string) string {
 func TestDocumentedCommands(t *testing.T) {
 	t.Chdir(projectRoot)
 	pages, _ := filepath.Glob("docs/*.md")
-	command := regexp.MustCompile(`(?m)^(?:go run \./cmd/apigenie|apigenie) (run --embedded .*examples/.*)$`)
+	command := regexp.MustCompile(`(?m)^(?:go run \./cmd/apigenie|apigenie) ((?:run|load) --embedded .*examples/.*)$`)
 	var run string
 	for _, page := range append(pages, "README.md") {
 		text := read(t, page)
 		for _, match := range command.FindAllStringSubmatch(text, -1) {
-			if code, stdout, stderr := execute(t, "", strings.Fields(match[1])...); code != 0 || !strings.Contains(stdout, " passed, 0 failed") {
+			if code, stdout, stderr := execute(t, "", strings.Fields(match[1])...); code != 0 || !strings.Contains(stdout, ", 0 failed") {
 				t.Errorf("%s: %s: exit %d\n%s%s", page, match[1], code, stdout, stderr)
 			}
 			run += match[1] + " "
@@ -127,7 +127,7 @@ func TestTheManualIsComplete(t *testing.T) {
 	}
 	var names []string
 	for _, d := range regions.Directives {
-		if d.Example != "" && d.Name != "load" && d.Name != "threshold" || d.Flag {
+		if d.Example != "" || d.Flag {
 			names = append(names, "@"+d.Name)
 		}
 	}

@@ -179,9 +179,15 @@ func (p *peer) count(topic string) (records int64) {
 	return records
 }
 
-// await TOPIC N waits until a topic has N records.
+// await TOPIC N waits until a topic has N records, or with N+ at least so many.
 func await(ts *testscript.TestScript, _ bool, args []string) {
-	until(ts, "records on "+args[0], func() bool { return strconv.FormatInt(peerOf(ts).count(args[0]), 10) == args[1] })
+	number, orMore := strings.CutSuffix(args[1], "+")
+	want, err := strconv.ParseInt(number, 10, 64)
+	ts.Check(err)
+	until(ts, "records on "+args[0], func() bool {
+		count := peerOf(ts).count(args[0])
+		return count == want || orMore && count > want
+	})
 }
 
 // consume TOPIC prints each record: partition, codec, time, key, headers and value, with Go's quoting.
@@ -308,6 +314,8 @@ func (p *peer) serveHTTP() string {
 		count := counter.(*atomic.Int64).Add(1)
 		fmt.Fprintf(w, `{"count": %d, "few": %t}`, count, count < 3)
 	})
+	stall := sync.OnceFunc(func() { time.Sleep(600 * time.Millisecond) })
+	mux.HandleFunc("/stall", func(http.ResponseWriter, *http.Request) { stall() })
 	mux.HandleFunc("/hang", func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() })
 	server := httptest.NewServer(mux)
 	p.onClose(server.Close)

@@ -147,9 +147,14 @@ func (s Shape) String() string {
 		if stage.To != stage.From {
 			level += ".." + Figure(stage.To)
 		}
-		texts[i] = [...]string{Arrivals: level + "/s", Users: level + " users", Max: "max"}[stage.Model] + " for " + stage.Length.Round(time.Millisecond).String()
+		texts[i] = [...]string{Arrivals: level + "/s", Users: level + " users", Max: "max"}[stage.Model] + " for " + Length(stage.Length)
 	}
 	return strings.Join(texts, ", ")
+}
+
+// Length writes a time as a user would: 5m, and not 5m0s.
+func Length(d time.Duration) string {
+	return strings.NewReplacer("h0m0s", "h", "m0s", "m").Replace(d.Round(time.Millisecond).String())
 }
 
 // Figure writes a number with three significant digits, or whole.
