@@ -137,7 +137,7 @@ func (f *loadFlags) drive(ctx context.Context, p *process, session *regions.Sess
 	}
 	defer collectLazily()()
 	if f.breakpoint {
-		return test.FindBreakpoint(ctx, cmp.Or(time.Duration(f.length), measure.DefaultLength), console.LoadStep)
+		return test.FindBreakpoint(ctx, cmp.Or(f.length, measure.DefaultLength), console.LoadStep)
 	}
 	return test.Run(ctx)
 }

@@ -45,7 +45,7 @@ func TestLagAgreesWithKafkasOwnTool(t *testing.T) {
 
 func TestPrometheusScrapesAndAnswers(t *testing.T) {
 	brokertest.RequireReal(t)
-	dir, ours, theirs := t.TempDir(), brokertest.ClosedPort(t), brokertest.ClosedPort(t)
+	dir, ours, theirs := t.TempDir(), brokertest.FreePort(t), brokertest.FreePort(t)
 	config := fmt.Sprintf("scrape_configs: [{job_name: load, scrape_interval: 200ms, static_configs: [{targets: ['%s']}]}]", ours)
 	if err := os.WriteFile(filepath.Join(dir, "p.yaml"), []byte(config), 0o600); err != nil {
 		t.Fatal(err)

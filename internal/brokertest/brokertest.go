@@ -112,3 +112,14 @@ func ClosedPort(tb testing.TB) string {
 	tb.Cleanup(func() { _, _ = conn.Close(), listener.Close() })
 	return conn.LocalAddr().String()
 }
+
+// FreePort is an address on loopback for another program to listen on.
+func FreePort(tb testing.TB) string {
+	tb.Helper()
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		tb.Fatal(err)
+	}
+	defer listener.Close()
+	return listener.Addr().String()
+}
