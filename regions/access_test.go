@@ -18,7 +18,7 @@ func accessOf(t *testing.T, scheme, headers, config, env string) string {
 	variables := map[string]string{}
 	for line := range strings.SplitSeq(env, "; ") {
 		name, text, _ := strings.Cut(line, "=")
-		header, _ := findHeader(name)
+		header, _ := findHeader(KafkaHeaders, name)
 		variables[header.Env] = text
 	}
 	compiler := &Compiler{

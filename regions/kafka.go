@@ -43,14 +43,14 @@ func (c *compilation) kafkaHeaders(request *parser.Request) map[string]diag.Span
 	values := map[string]diag.Span{}
 	for _, written := range request.Headers {
 		name := written.Name.Text()
-		header, known := findHeader(name)
+		header, known := findHeader(KafkaHeaders, name)
 		switch first, repeated := values[header.Name]; {
 		case !known:
 			names := make([]string, len(KafkaHeaders))
 			for i, h := range KafkaHeaders {
 				names[i] = h.Name
 			}
-			if meant, _ := findHeader(diag.Nearest(name, names)); name != "" && (meant.Name == "" || meant.Secret) {
+			if meant, _ := findHeader(KafkaHeaders, diag.Nearest(name, names)); name != "" && (meant.Name == "" || meant.Secret) {
 				c.Secrets.Declare(written.Value.Text()) // its line is quoted, and it may be a credential under another tool's name
 			}
 			c.report(diag.Errorf("header.unknown", "%s is not a header of a KAFKA region", cmp.Or(name, written.Value.Text())).At(cmp.Or(written.Name, written.Value)).
@@ -67,7 +67,7 @@ func (c *compilation) kafkaHeaders(request *parser.Request) map[string]diag.Span
 
 func (c *compilation) compileKafka(request *parser.Request, headers map[string]diag.Span) *kafkaSettings {
 	choice := func(name string) *setting[string] {
-		header, _ := findHeader(name)
+		header, _ := findHeader(KafkaHeaders, name)
 		return newSetting(c, headers[name], "header.value.invalid", oneOf(header))
 	}
 	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: c.template(request.URL[0], false), parse: asText}, "")
@@ -84,7 +84,7 @@ func (c *compilation) compileKafka(request *parser.Request, headers map[string]d
 		keySchema: c.schemaSetting(headers, "key-schema", "key-format"), valueSchema: c.schemaSetting(headers, "schema", "value-format"),
 	}
 	for name, text := range headers {
-		header, _ := findHeader(name)
+		header, _ := findHeader(KafkaHeaders, name)
 		if header.Env == "" {
 			continue
 		}

@@ -93,7 +93,7 @@ func directiveNames() []string {
 	return names
 }
 
-// Header describes a header of a KAFKA region.
+// Header describes a header of a region that exchanges messages.
 type Header struct {
 	Name    string
 	Choices []string
@@ -101,6 +101,25 @@ type Header struct {
 	// Env is the variable that stands in for a header about access.
 	Env          string
 	Secret, Path bool
+	// Alias is another name for it, which httpyac uses.
+	Alias   string
+	Repeats bool
+}
+
+// HeadersOf returns the table of a method's headers, by the method's name in the parser's tree, and nil for an HTTP
+// method. TakesHTTP is whether any header outside the table is sent as an HTTP header, and so is no mistake.
+func HeadersOf(method string) (table []Header, takesHTTP bool) {
+	switch method {
+	case "KAFKA":
+		return KafkaHeaders, false
+	case "MQTT":
+		return mqttHeaders, false
+	case "WS":
+		return webSocketHeaders, true
+	case "SSE":
+		return sseHeaders, true
+	}
+	return nil, true
 }
 
 var formatNames = []string{"text", "json", "hex", "int32", "int64", "double"}
@@ -147,10 +166,45 @@ var KafkaHeaders = []Header{
 	{Name: "registry-token", Env: "APIGENIE_REGISTRY_TOKEN", Secret: true, Help: "A bearer token."},
 }
 
-func findHeader(name string) (Header, bool) {
-	i := slices.IndexFunc(KafkaHeaders, func(h Header) bool { return strings.EqualFold(h.Name, name) })
+var mqttHeaders = []Header{
+	{Name: "topic", Alias: "publish", Help: "Where messages are published, and what is read unless there is a subscribe."},
+	{Name: "subscribe", Repeats: true, Help: "Topic filters to read, with commas between. They may hold + and #."},
+	{Name: "qos", Choices: []string{"0", "1", "2"}, Help: "The quality of service to publish with: the contract's, or else 1."},
+	{Name: "retain", Choices: []string{"true", "false"}, Help: "Have the broker keep the message for later subscribers."},
+	{Name: "version", Alias: "protocolVersion", Choices: []string{"5", "3.1.1", "4"}, Help: "The version of MQTT: 5, unless this says 3.1.1 or its level, 4."},
+	{Name: "client-id", Alias: "clientId", Help: "The client's identifier. Without the header it is random."},
+	{Name: "keepalive", Help: "The seconds between signs of life, 60 without the header."},
+	{Name: "clean", Choices: []string{"true", "false"}, Help: "With false, take up the session that the broker keeps for the client-id."},
+	{Name: "value-format", Choices: formatNames, Help: "How payloads are written and read."},
+	{Name: "schema", Help: "The payloads' schema: ./x.avsc or ./x.proto#pkg.Message."},
+	{Name: "username", Env: "APIGENIE_MQTT_USERNAME", Secret: true, Help: "The user to log in as."},
+	{Name: "password", Env: "APIGENIE_MQTT_PASSWORD", Secret: true, Help: "The user's password."},
+	{Name: "truststore", Env: "APIGENIE_MQTT_TRUSTSTORE", Path: true, Help: "The authorities to trust: PEM, PKCS#12 or JKS."},
+	{Name: "truststore-password", Env: "APIGENIE_MQTT_TRUSTSTORE_PASSWORD", Secret: true, Help: "Its password."},
+	{Name: "keystore", Env: "APIGENIE_MQTT_KEYSTORE", Path: true, Help: "The client's certificate and key: PEM, PKCS#12 or JKS."},
+	{Name: "keystore-password", Env: "APIGENIE_MQTT_KEYSTORE_PASSWORD", Secret: true, Help: "Its password."},
+	{Name: "private-key", Env: "APIGENIE_MQTT_PRIVATE_KEY", Path: true, Help: "The client's key, if it has a PEM file of its own."},
+	{Name: "key-password", Env: "APIGENIE_MQTT_KEY_PASSWORD", Secret: true, Help: "The key's password, if it has its own."},
+}
+
+var webSocketHeaders = []Header{
+	{Name: "subprotocol", Alias: "Sec-WebSocket-Protocol", Repeats: true, Help: "The subprotocols to offer, with commas between. The server must pick one."},
+	{Name: "frame", Choices: []string{"text", "binary"}, Help: "The kind of frame to send. Without the header, UTF-8 goes as text."},
+	{Name: "value-format", Choices: formatNames, Help: "How messages are written and read."},
+	{Name: "schema", Help: "The messages' schema: ./x.avsc or ./x.proto#pkg.Message."},
+}
+
+var sseHeaders = []Header{
+	{Name: "event", Repeats: true, Help: "The names of the events that count, with commas between. Without the header all do."},
+	{Name: "value-format", Choices: formatNames, Help: "How the events' data is read."},
+}
+
+func findHeader(table []Header, name string) (Header, bool) {
+	i := slices.IndexFunc(table, func(h Header) bool {
+		return strings.EqualFold(h.Name, name) || h.Alias != "" && strings.EqualFold(h.Alias, name)
+	})
 	if i < 0 {
 		return Header{}, false
 	}
-	return KafkaHeaders[i], true
+	return table[i], true
 }
