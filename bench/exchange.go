@@ -3,7 +3,6 @@ package main
 import (
 	"context"
 	"fmt"
-	"os/exec"
 	"slices"
 	"strconv"
 	"strings"
@@ -28,12 +27,15 @@ func (b *bench) topics(names ...string) (remove func()) {
 	}
 }
 
-// respond echoes each record at once until stop is called.
-func (b *bench) respond(from, to string) (stop func()) {
+// respond echoes each record, after any work, until stop is called.
+func (b *bench) respond(from, to string, work ...func()) (stop func()) {
 	client, ctx := b.client(kgo.ConsumeTopics(from)), context.Background()
 	go func() {
 		for fetches := client.PollFetches(ctx); !fetches.IsClientClosed(); fetches = client.PollFetches(ctx) {
 			for _, r := range fetches.Records() {
+				for _, each := range work {
+					each()
+				}
 				client.Produce(ctx, &kgo.Record{Topic: to, Key: r.Key, Headers: r.Headers, Value: r.Value}, nil)
 			}
 		}
@@ -127,9 +129,6 @@ func (b *bench) backlog() {
 	times := medians(5, ours, []string{"sh", "-c", kcat})
 	b.compare("1 record behind 500,000", times[0], "kcat | grep", times[1], 0)
 
-	// GNU time, because a child of this process would report this one's peak as its own.
-	usage := must(exec.Command("time", append([]string{"-f", "%M"}, ours...)...).CombinedOutput())
-	fields := strings.Fields(string(usage))
-	megabytes := must(strconv.ParseFloat(fields[len(fields)-1], 64)) / 1000
+	megabytes := b.spend(0, ours...).megabytes
 	fmt.Printf("%-52s %9.0f MB%s\n", "its peak memory", megabytes, b.verdict(megabytes, 100))
 }

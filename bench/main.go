@@ -23,7 +23,8 @@ var benchmarks = []struct {
 	run  func(*bench)
 }{
 	{"exchange", (*bench).exchange}, {"secured", (*bench).secured}, {"backlog", (*bench).backlog},
-	{"documents", (*bench).documents}, {"records", (*bench).records},
+	{"documents", (*bench).documents}, {"records", (*bench).records}, {"requests", (*bench).requests},
+	{"produce", (*bench).produce}, {"checked", (*bench).checked}, {"http-load", (*bench).httpLoad}, {"breakpoint", (*bench).breakpoint},
 }
 
 type bench struct {
