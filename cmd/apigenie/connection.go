@@ -42,6 +42,14 @@ func (f *connectionFlags) register(flags *pflag.FlagSet) {
 	flags.Var(&f.connectTimeout, "connect-timeout", "the limit on connecting (default 10s)")
 }
 
+// files lists the certificates and the key, however their paths are spelled.
+func (f *connectionFlags) files() (paths []string) {
+	for _, path := range append([]string{f.cert, f.key}, f.authorities...) {
+		paths = append(paths, absolute(path))
+	}
+	return paths
+}
+
 func (f *connectionFlags) tlsConfig(p *process) (*tls.Config, error) {
 	password, _ := p.getenv(regions.CertPasswordVariable)
 	p.secrets.Add(password)

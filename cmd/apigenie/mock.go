@@ -2,6 +2,7 @@ package main
 
 import (
 	"context"
+	"path/filepath"
 	"slices"
 	"sync"
 	"time"
@@ -46,7 +47,7 @@ func (p *process) mock(ctx context.Context, f *mockFlags, paths []string) error 
 	if err != nil {
 		return err
 	}
-	tlsConfig, err := f.tlsConfig(p)
+	tlsConfig, err := project.tlsConfig(f.connectionFlags, paths)
 	if err != nil {
 		return err
 	}
@@ -61,6 +62,11 @@ func (p *process) mock(ctx context.Context, f *mockFlags, paths []string) error 
 	var findings diag.List
 	project.askOn(nil)
 	project.loadSpecs(f.specs)
+	for _, path := range paths { // a document is not compiled, yet its project file must be sound
+		if isDocument(path) {
+			project.findings.Add(project.projectFiles.Find(filepath.Dir(path)).Findings...)
+		}
+	}
 	mocks := project.compileMocks(paths, &findings)
 	project.checkEnvironment()
 	findings = slices.Concat(project.findings, findings)

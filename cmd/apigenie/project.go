@@ -1,14 +1,18 @@
 package main
 
 import (
+	"cmp"
+	"crypto/tls"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/spf13/pflag"
 
+	"apigenie/asyncapi"
 	"apigenie/internal/diag"
 	"apigenie/internal/environment"
+	"apigenie/internal/projectfile"
 	"apigenie/regions"
 )
 
@@ -33,6 +37,16 @@ type project struct {
 	// findings are the mistakes that belong to no request file.
 	findings diag.List
 
+	flags        projectFlags
+	projectFiles projectfile.Finder
+	// settings holds what applies under each project file that a compiled file has led to, in that order.
+	settings []*settings
+}
+
+// settings are a project file's, but where a flag says otherwise.
+type settings struct {
+	file         *projectfile.File
+	specs        []*asyncapi.Document
 	environments *environment.Loader
 }
 
@@ -48,8 +62,78 @@ func (p *process) newProject(flags projectFlags) (*project, error) {
 		}
 		p.secrets.Learn(name, text)
 	}
-	environments := &environment.Loader{Read: p.read, Names: flags.environments, Files: flags.environmentFiles, Secrets: p.secrets, Getenv: p.getenv}
-	return &project{process: p, compiler: compiler, environments: environments}, nil
+	return &project{process: p, compiler: compiler, flags: flags, projectFiles: projectfile.Finder{Read: p.read}}, nil
+}
+
+// settingsFor returns what applies to a file.
+func (p *project) settingsFor(path string) *settings {
+	file := p.projectFiles.Find(filepath.Dir(path))
+	if i := slices.IndexFunc(p.settings, func(s *settings) bool { return s.file == file }); i >= 0 {
+		return p.settings[i]
+	}
+	s := &settings{file: file, environments: &environment.Loader{
+		Read: p.read, Secrets: p.secrets, Getenv: p.getenv,
+		Names: file.Environments.Unless(p.flags.environments...), Files: file.EnvironmentFiles.Unless(p.flags.environmentFiles...),
+	}}
+	p.settings = append(p.settings, s)
+	p.findings.Add(file.Findings...)
+	for i := 0; i < len(file.Specs) && len(p.flags.specs) == 0; i++ {
+		if d, err := p.compiler.LoadSpec(file.Specs[i].Text); err != nil {
+			p.findings.Add(diag.From(err, "file.unreadable").At(file.Specs[i].Span))
+		} else {
+			s.specs = append(s.specs, d)
+		}
+	}
+	return s
+}
+
+// specs lists the documents that apply to whole files, by a flag or a project file.
+func (p *project) specs() []*asyncapi.Document {
+	specs := slices.Clone(p.compiler.Specs)
+	for _, s := range p.settings {
+		specs = append(specs, s.specs...)
+	}
+	return specs
+}
+
+// embeddedMocks lists what the files' projects play on the embedded broker.
+func (p *project) embeddedMocks(paths []string) (mocks []string) {
+	for _, path := range paths {
+		for _, mock := range p.projectFiles.Find(filepath.Dir(path)).EmbeddedMocks {
+			if !slices.Contains(mocks, mock.Text) {
+				mocks = append(mocks, mock.Text)
+			}
+		}
+	}
+	return mocks
+}
+
+// connection fills in the flags that were not given from the project file of some files. A session has one set of
+// certificates, so they must not go to another project's servers.
+func (p *project) connection(flags connectionFlags, paths []string) (connectionFlags, error) {
+	merged := flags
+	for i, path := range paths {
+		file, own := p.projectFiles.Find(filepath.Dir(path)), flags
+		own.authorities = file.CACerts.Unless(flags.authorities...)
+		if flags.cert == "" {
+			own.cert, own.key = strings.Join(file.ClientCert.Unless(), ""), cmp.Or(flags.key, strings.Join(file.ClientKey.Unless(), ""))
+		}
+		if i > 0 && !slices.Equal(own.files(), merged.files()) {
+			return flags, diag.Errorf("project.conflict", "%s and %s have different certificates by their project files", paths[0], path).
+				WithHint("run each project by itself")
+		}
+		merged = own
+	}
+	return merged, nil
+}
+
+// tlsConfig is for a session that runs these files.
+func (p *project) tlsConfig(flags connectionFlags, paths []string) (*tls.Config, error) {
+	merged, err := p.connection(flags, paths)
+	if err != nil {
+		return nil, err
+	}
+	return merged.tlsConfig(p.process)
 }
 
 // loadSpecs makes documents apply to every file.
@@ -76,12 +160,31 @@ func (p *project) compile(path string) (*regions.Plan, *diag.Finding) {
 	if err != nil {
 		return nil, diag.From(err, "file.unreadable")
 	}
-	return p.compiler.Compile(source, p.environments.Load(filepath.Dir(path))), nil
+	return p.compileSource(source, path), nil
+}
+
+func (p *project) compileSource(source *diag.Source, path string) *regions.Plan {
+	s, named := p.settingsFor(path), p.compiler.Specs
+	defer func() { p.compiler.Specs = named }()
+	p.compiler.Specs = slices.Concat(named, s.specs)
+	return p.compiler.Compile(source, s.environments.Load(filepath.Dir(path)))
 }
 
 // checkEnvironment reports what is wrong with the environments of the compiled files.
 func (p *project) checkEnvironment() {
-	if p.findings.Add(p.environments.Findings...); !p.findings.HasErrors() {
-		p.findings.Add(p.environments.Unknown()...)
+	for _, s := range p.settings {
+		p.findings.Add(s.environments.Findings...)
+	}
+	if p.findings.HasErrors() {
+		return
+	}
+	for _, s := range p.settings {
+		for _, unknown := range s.environments.Unknown() {
+			if len(p.flags.environments) == 0 {
+				p.findings.Add(unknown.At(s.file.Environments[0].Span))
+			} else if !slices.ContainsFunc(p.findings, func(f *diag.Finding) bool { return f.Message == unknown.Message }) {
+				p.findings.Add(unknown)
+			}
+		}
 	}
 }

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
@@ -109,16 +108,18 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 // prepare compiles a suite, and makes its session's options but for the sink.
 func (p *process) prepare(f *runFlags, paths []string, terminal *terminal) (*suite, regions.Options, diag.List) {
 	project, err := p.newProject(f.projectFlags)
-	tlsConfig, tlsErr := f.tlsConfig(p)
 	options := regions.Options{
-		Secrets: p.secrets, TLS: tlsConfig, Bail: f.bail, Saved: p.inputs.wrote,
+		Secrets: p.secrets, Bail: f.bail, Saved: p.inputs.wrote,
 		Timeout: time.Duration(f.timeout), ConnectTimeout: time.Duration(f.connectTimeout),
 	}
-	if err = cmp.Or(err, tlsErr); err != nil {
+	if err != nil {
 		return &suite{}, options, diag.List{diag.From(err, "usage")}
 	}
 	project.askOn(terminal)
 	suite, findings := project.compileSuite(f, paths)
+	if options.TLS, err = project.tlsConfig(f.connectionFlags, suite.paths); err != nil {
+		findings.Add(diag.From(err, "usage"))
+	}
 	return suite, options, findings
 }
 

@@ -18,6 +18,8 @@ import (
 
 // suite is what a run executes.
 type suite struct {
+	// paths are the files that were asked for, and plans those of them that run.
+	paths []string
 	plans []*regions.Plan
 	// The mocks are files of stand-ins, and documents whose applications are played.
 	standIns     []*regions.Plan
@@ -71,11 +73,20 @@ func (p *project) compileMocks(paths []string, findings *diag.List) *suite {
 
 // compileSuite compiles every file before any is run, so that a mistake in one sends nothing.
 func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.List) {
-	paths, findings := expandPaths(arguments, f.mocks)
+	mocks := f.mocks
+	paths, findings := expandPaths(arguments, mocks)
+	if f.embedded && len(mocks) == 0 {
+		// A mock that is named outright is run as a file, and not twice.
+		mocks = slices.DeleteFunc(p.embeddedMocks(paths), func(mock string) bool {
+			return slices.ContainsFunc(arguments, func(argument string) bool { return absolute(argument) == absolute(mock) })
+		})
+		paths, findings = expandPaths(arguments, mocks)
+	}
 	if p.loadSpecs(f.specs); p.findings.HasErrors() { // without its contract, a file would show mistakes that it does not have
 		return &suite{}, slices.Concat(findings, p.findings)
 	}
-	s := p.compileMocks(f.mocks, &findings)
+	s := p.compileMocks(mocks, &findings)
+	s.paths = paths
 	if p.compiler.Select = f.only; f.only == nil {
 		p.compiler.Select = f.picks
 	}
@@ -86,7 +97,7 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 	if findings = slices.Concat(p.findings, findings); len(s.plans) > 0 {
 		findings.Add(f.misses()...)
 	}
-	s.contracts = slices.Clone(p.compiler.Specs)
+	s.contracts = p.specs()
 	runs, disabled := slices.ContainsFunc(s.plans, sends), slices.ContainsFunc(s.plans, (*regions.Plan).HasDisabled)
 	s.plans = f.shard.take(s.plans)
 	for _, plan := range s.plans {

@@ -1,0 +1,3 @@
+version: 1
+spec: asyncapi.yaml
+embedded-mock: service.http
