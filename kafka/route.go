@@ -2,7 +2,6 @@ package kafka
 
 import (
 	"context"
-	"slices"
 	"sync"
 
 	"github.com/IBM/sarama"
@@ -14,17 +13,13 @@ import (
 // Route implements wire.Conn: by murmur2 of the key, as the Java producer does, and in turn without a key.
 func (c *Cluster) Route(ctx context.Context, messages ...*wire.Message) error {
 	for len(messages) > 0 {
-		name := messages[0].Topic
-		if t := c.cached(name); t != nil {
-			same := slices.IndexFunc(messages, func(m *wire.Message) bool { return m.Topic != name })
-			if same < 0 {
-				same = len(messages)
-			}
-			if err := c.route(messages[:same], int32(len(t.leaders))); err != nil {
-				return err
-			}
-			messages = messages[same:]
-		} else if err := c.Prepare(ctx, name); err != nil {
+		var err error
+		if t := c.cached(messages[0].Topic); t != nil {
+			messages, err = c.route(messages, int32(len(t.leaders)))
+		} else {
+			err = c.Prepare(ctx, messages[0].Topic)
+		}
+		if err != nil {
 			return err
 		}
 	}
@@ -44,33 +39,30 @@ var hashers = sync.Pool{New: func() any {
 	return h
 }}
 
-// route takes the messages of one topic.
-func (c *Cluster) route(messages []*wire.Message, count int32) error {
-	name, keyless := messages[0].Topic, 0
-	h := hashers.Get().(*hasher)
+// route takes messages for as long as they are of one topic, and returns the rest.
+func (c *Cluster) route(messages []*wire.Message, count int32) ([]*wire.Message, error) {
+	name, h := messages[0].Topic, hashers.Get().(*hasher)
 	defer hashers.Put(h)
-	for _, m := range messages {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	turn := c.turns[name] % count
+	defer func() { c.turns[name] = turn }()
+	for i, m := range messages {
 		switch {
+		case m.Topic != name:
+			return messages[i:], nil
 		case m.Partition >= count:
-			return diag.Errorf("partition.missing", "%s has no partition %d", name, m.Partition).
+			return nil, diag.Errorf("partition.missing", "%s has no partition %d", name, m.Partition).
 				WithHint("it has %s, numbered from 0", diag.Count(int(count), "partition"))
 		case m.Partition != wire.Unset:
-		case m.Key != nil:
-			if m.Partition, h.key = 0, m.Key; count > 1 {
-				m.Partition, _ = h.Partition(&h.message, count)
-			}
+		case m.Key != nil && count > 1:
+			h.key = m.Key
+			m.Partition, _ = h.Partition(&h.message, count)
 		default:
-			keyless++
+			if m.Partition, turn = turn, turn+1; turn == count {
+				turn = 0
+			}
 		}
 	}
-	c.mu.Lock()
-	turn := c.turns[name] % count
-	c.turns[name] = (turn + int32(keyless)) % count
-	c.mu.Unlock()
-	for i := 0; keyless > 0; i++ {
-		if m := messages[i]; m.Partition == wire.Unset {
-			m.Partition, turn, keyless = turn, (turn+1)%count, keyless-1
-		}
-	}
-	return nil
+	return nil, nil
 }

@@ -13,7 +13,7 @@ const (
 	// senderCount is how many sends a scenario has under way. What falls due meanwhile goes in the next batch.
 	senderCount = 4
 	// A batch is small enough to stay in the processor's cache, and smaller if each record has to be checked.
-	batchBytes   = 256 << 10
+	batchBytes   = 192 << 10
 	checkedBatch = 250
 )
 

@@ -42,6 +42,7 @@ func (p *process) read(path string) ([]byte, error) {
 }
 
 func main() {
+	collectLate()
 	p := &process{stdin: os.Stdin, stdout: os.Stdout, stderr: os.Stderr, getenv: os.LookupEnv, secrets: &secret.Set{}}
 	os.Exit(p.execute(context.Background(), os.Args[1:]))
 }

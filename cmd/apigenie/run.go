@@ -99,7 +99,9 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 		report.Refused(findings)
 	} else {
 		ctx, options.Sink = interruptible(ctx), report
-		terminal.attend(ctx, report)
+		if terminal.attend(ctx, report); f.parallel == 1 {
+			defer useOneProcessor()()
+		}
 		result = suite.run(ctx, options, f, report)
 	}
 	return p.unlessUnwritten(errors.Join(report.Close(), reports.close()), result)
