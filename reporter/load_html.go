@@ -40,7 +40,7 @@ func writeLoadHTML(w io.Writer, r *measure.Result) error {
 				if v.Deferred {
 					class = "skipped"
 				}
-				m.put(`<p><span class="tag %s">%[1]s</span> <code>%s</code> <span class="dim">%s</span></p>`, class, v.Text, v.Outcome())
+				m.put(`<p><span class="tag %s">%[1]s</span> <code>%s</code> <span class="dim">(%s)</span></p>`, class, v.Text, v.Outcome())
 			}
 		}
 		for _, f := range s.Failures {
