@@ -53,7 +53,7 @@ func (p *process) execute(ctx context.Context, args []string) int {
 		Short:        "Run .http files with KAFKA and HTTP regions, and check them against AsyncAPI contracts",
 		SilenceUsage: true, SilenceErrors: true,
 	}
-	root.AddCommand(p.runCommand(), p.loadCommand(), p.reportCommand(), p.checkCommand(), p.generateCommand(), p.mockCommand(), p.initCommand())
+	root.AddCommand(p.runCommand(), p.loadCommand(), p.reportCommand(), p.versionCommand(), p.checkCommand(), p.generateCommand(), p.mockCommand(), p.initCommand())
 	for _, name := range []string{"broker", "record", "replay", "lsp"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
 			return diag.Unsupported("the command " + name)
