@@ -19,12 +19,30 @@ func (p *parser) bodyLine(whole diag.Span) {
 		p.splitBefore(line)
 		return
 	}
+	if isStatusLine(whole.Text()) && !request.ExchangesMessages() && p.betweenParagraphs() && !p.inMultipart() && !request.carriesHTTP() {
+		p.endBody(false)
+		p.section = inSavedResponse
+		return
+	}
 	if len(request.Parts) == 0 {
 		request.Parts = append(request.Parts, &Part{})
 	}
 	if part := request.Parts[len(request.Parts)-1]; len(part.Lines) > 0 || line.Text() != "" {
 		part.Lines = append(part.Lines, classify(whole))
 	}
+}
+
+func isStatusLine(text string) bool {
+	version, rest, _ := strings.Cut(text, " ")
+	code, _, _ := strings.Cut(rest, " ")
+	return strings.HasPrefix(version, "HTTP/") && isVersion(version) && len(code) == 3 && strings.Trim(code, "0123456789") == ""
+}
+
+// carriesHTTP reports whether the body is declared to be an HTTP message itself.
+func (r *Request) carriesHTTP() bool {
+	return slices.ContainsFunc(r.Headers, func(h Header) bool {
+		return strings.EqualFold(h.Name.Text(), "Content-Type") && strings.Contains(h.Value.Text(), "/http")
+	})
 }
 
 func (p *parser) betweenParagraphs() bool {

@@ -88,7 +88,7 @@ func (p *parser) line(whole diag.Span) {
 	case p.annotation(line):
 	case p.section == inHeaders:
 		p.headerLine(whole)
-	case p.section == beforeRequest && (p.command(line) || p.fragment(line)):
+	case p.section == beforeRequest && (p.command(line) || p.proto(line) || p.curl(line) || p.fragment(line)):
 	default:
 		p.requestLine(line)
 	}
@@ -127,6 +127,38 @@ func (p *parser) command(line diag.Span) bool {
 		return true
 	}
 	return false
+}
+
+// proto passes over httpyac's proto < ./file and the options below it, which mean something only to a GRPC region.
+func (p *parser) proto(line diag.Span) bool {
+	word, rest := line.Word()
+	if word.Text() != "proto" || !strings.HasPrefix(rest.Text(), "<") {
+		return false
+	}
+	for p.pos < len(p.file.Source.Text) {
+		next := p.nextLine()
+		if name, _, isOption := strings.Cut(next.Trim().Text(), ": "); !isOption || nameLength(name) < len(name) {
+			p.pos = next.Start
+			break
+		}
+	}
+	return true
+}
+
+// curl reports a command that REST Client would send, once for all its lines.
+func (p *parser) curl(line diag.Span) bool {
+	word, _ := line.Word()
+	if word.Text() != "curl" {
+		return false
+	}
+	p.file.Findings.Add(diag.Unsupported("a curl command").At(word).WithHint("write it as a request line, headers and a body"))
+	for p.pos < len(p.file.Source.Text) {
+		if next := p.nextLine(); strings.HasPrefix(next.Trim().Text(), "###") {
+			p.pos = next.Start
+			break
+		}
+	}
+	return true
 }
 
 // block consumes the text from line's opening mark to the closing one, which may be on a later line.

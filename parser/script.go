@@ -1,6 +1,8 @@
 package parser
 
 import (
+	"path"
+	"slices"
 	"strings"
 
 	"apigenie/internal/diag"
@@ -22,7 +24,7 @@ func (p *parser) script(line diag.Span) bool {
 		case strings.HasPrefix(rest.Text(), "{%"):
 			script.Code = p.block(rest, len("{%"), "%}")
 		// In a body, < ./file.js is a file to send.
-		case strings.HasSuffix(text, ".js") && rest.Start > line.Start+1 && (text[0] == '>' || !script.After):
+		case slices.Contains([]string{".js", ".mjs", ".cjs"}, path.Ext(text)) && rest.Start > line.Start+1 && (text[0] == '>' || !script.After):
 			script.Path = rest
 		default:
 			return false

@@ -98,11 +98,16 @@ func (f *fileRun) runRegion(ctx context.Context, region *Region, given map[strin
 		result.Status = event.Skipped
 	case !off.IsZero():
 		result.Skip(disabled(off))
+	case len(region.lacks) > 0:
+		for _, finding := range region.lacks {
+			result.Abort(finding)
+		}
 	case !f.take(ctx, region, region.once, result):
-	case region.loop != nil:
-		f.statuses[region] = f.runLoop(ctx, region, result)
-		return f.statuses[region]
 	default:
+		if l := f.loopOf(region); l != nil {
+			f.statuses[region] = f.runLoop(ctx, region, l, result)
+			return f.statuses[region]
+		}
 		f.runPass(ctx, region, result, true)
 		f.statuses[region] = result.Status
 		return result.Status

@@ -31,6 +31,8 @@ type httpRegion struct {
 	// asWritten is @no-auto-encoding.
 	asWritten, noCookies bool
 	dir                  string
+	// placeholders are those of the URL, the headers and the body, in order.
+	placeholders []expr.Placeholder
 }
 
 // httpCall is a request that is ready to be sent.
@@ -67,6 +69,7 @@ func (c *compilation) compileHTTP(request *parser.Request, written directives) *
 	if h.asWritten {
 		syntax = expr.Plain
 	}
+	c.placeholders = nil
 	address, findings := expr.Compile(syntax, "", request.URL...)
 	c.report(findings...)
 	c.check(address, false)
@@ -75,7 +78,18 @@ func (c *compilation) compileHTTP(request *parser.Request, written directives) *
 	for _, header := range headers {
 		c.compileHeader(h, header)
 	}
+	for i, line := range lines {
+		if line.Kind == parser.FileLine && has("injectVariables") {
+			lines[i].Kind = parser.TemplateFileLine
+		}
+	}
 	c.compileHTTPBody(h, request, lines)
+	seen := map[diag.Span]bool{}
+	for _, p := range c.placeholders {
+		if !seen[p.Span] {
+			seen[p.Span], h.placeholders = true, append(h.placeholders, p)
+		}
+	}
 	if path, _ := address.Text(c.trial); strings.HasPrefix(path, "/") && !h.mayHave("Host") && !c.mayDefine("host") {
 		c.report(errNoHost(address.Span))
 	}

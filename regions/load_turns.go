@@ -57,7 +57,7 @@ func (t *turns) iterate(ctx context.Context, f *fileRun, n int64, due time.Durat
 	}
 	t.markStart(ctx, f)
 	var response *expr.Response
-	if f.take(ctx, t.Region, t.steps, result) && !result.Findings.HasErrors() {
+	if f.take(ctx, t.Region, t.steps, result) && !result.Findings.HasErrors() && f.pickItem(t.Region, n, result) {
 		if t.stamps != nil {
 			m.stamp = func(message *wire.Message) { t.stamps.put(message, m.began.Sub(t.Pacer.Origin)-late) }
 		}

@@ -135,10 +135,54 @@ func (c *compilation) compileData(path diag.Span, isLoad bool) *loop {
 	return l
 }
 
+// loopOf is a region's own loop, or else one through the collections that its HTTP request uses, or nil.
+func (f *fileRun) loopOf(region *Region) *loop {
+	if region.loop != nil || region.http == nil {
+		return region.loop
+	}
+	collections, err := f.scope.Collections(region.http.placeholders)
+	if collections == nil && err == nil {
+		return nil
+	}
+	l := &loop{at: region.span, noun: "item"}
+	l.begin = func(scope *expr.Scope) (passes, error) {
+		if err != nil {
+			return nil, err
+		}
+		count := collections.Len
+		if len(region.Load.Shape) > 0 {
+			count = min(count, 1)
+		}
+		return fixedPasses(count, func(index int) *value.Object {
+			scope.Pick(collections, index)
+			return &value.Object{}
+		})
+	}
+	return l
+}
+
+// pickItem has iteration n of a load test take the collections' items in rotation, and reports whether it can be sent.
+func (f *fileRun) pickItem(region *Region, n int64, result *event.Result) bool {
+	if region.loop != nil || region.http == nil {
+		return true
+	}
+	collections, err := f.scope.Collections(region.http.placeholders)
+	switch {
+	case err != nil:
+		result.Abort(diag.From(err, "variable.invalid"))
+	case collections == nil:
+	case collections.Len == 0:
+		result.Abort(diag.Errorf("loop.empty", "this list has no items").At(collections.At))
+	default:
+		f.scope.Pick(collections, int(n%int64(collections.Len)))
+	}
+	return !result.Findings.HasErrors()
+}
+
 // runLoop runs and reports each pass, and returns the worst of them. Result holds what the steps above the loop found.
-func (f *fileRun) runLoop(ctx context.Context, region *Region, result *event.Result) event.Status {
+func (f *fileRun) runLoop(ctx context.Context, region *Region, l *loop, result *event.Result) event.Status {
 	worst, list := event.Skipped, []any{}
-	next, err := region.loop.begin(f.scope)
+	next, err := l.begin(f.scope)
 	index := 0
 	for ; err == nil && !f.isOver(ctx); index++ {
 		var variables *value.Object
@@ -150,7 +194,7 @@ func (f *fileRun) runLoop(ctx context.Context, region *Region, result *event.Res
 		for name, v := range variables.All() {
 			f.scope.Set(name, v, expr.ForRegion)
 		}
-		result.Iteration = fmt.Sprintf("%s %d", region.loop.noun, index+1)
+		result.Iteration = fmt.Sprintf("%s %d", l.noun, index+1)
 		response := f.runPass(ctx, region, result, index == 0)
 		for name := range variables.All() {
 			f.scope.Unset(name, expr.ForRegion)
@@ -175,9 +219,9 @@ func (f *fileRun) runLoop(ctx context.Context, region *Region, result *event.Res
 	}
 	switch {
 	case err != nil:
-		abort(ctx, result, diag.From(err, "directive.value.invalid").At(region.loop.at), region)
+		abort(ctx, result, diag.From(err, "directive.value.invalid").At(l.at), region)
 	case index == 0:
-		result.Skip(diag.Errorf("loop.empty", "its loop has no passes").At(region.loop.at))
+		result.Skip(diag.Errorf("loop.empty", "its loop has no passes").At(l.at))
 	default:
 		return worst
 	}

@@ -52,9 +52,13 @@ type Compiler struct {
 // Plan is a compiled file. It does not change, so any number of runs may share it.
 type Plan struct {
 	File *parser.File
-	// Regions are those that may send something, imported ones too. They can be run only if Findings has no errors.
+	// Regions are those that may send something, imported ones too. They can be run only if Findings has no errors but those in Unsupported.
 	Regions  []*Region
 	Findings diag.List
+	// Unsupported holds the errors among Findings that keep only their own region from running. It is not in Regions.
+	Unsupported diag.List
+	// SetsGlobals is whether a script of this file, or of an earlier one, may leave variables for later files.
+	SetsGlobals bool
 
 	// steps are the regions that run in their turn, with or without a request. Start stands for the file's beginning.
 	steps     []*Region
@@ -87,6 +91,7 @@ type Region struct {
 	exchange   *exchangeRegion
 	outputs    []*output
 	scripts    *scripts
+	lacks      diag.List // its part of the plan's Unsupported
 	flow
 }
 
@@ -110,6 +115,8 @@ type compilation struct {
 	earlier map[string]*Region
 	named   map[string][]*unit
 	needs   map[needsKey]needs
+	// placeholders are those that have been checked, since the last HTTP request began.
+	placeholders []expr.Placeholder
 	supply
 }
 
@@ -155,6 +162,7 @@ func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
 		work.compileRegion(u, first)
 		first = first && u.tree.Request == nil
 	}
+	plan.SetsGlobals = c.setsGlobals
 	slices.SortStableFunc(plan.Findings, func(a, b *diag.Finding) int {
 		return cmp.Or(strings.Compare(a.Span.File(), b.Span.File()), cmp.Compare(a.Span.Start, b.Span.Start))
 	})
@@ -180,6 +188,12 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 	}
 	c.report(u.mistakes...)
 	c.before = len(c.plan.Findings)
+	if region.Method == "GRPC" || region.Method == "AMQP" { // nothing else in it is ours to judge
+		c.report(diag.Unsupported(region.Method).At(request.Line))
+		c.supplyThrough(u)
+		c.setAside(u)
+		return
+	}
 	written := c.directives(tree)
 	c.isInvalid = len(written["invalid"]) > 0
 	c.applySpecs(written["spec"], first || request == nil)
@@ -208,7 +222,9 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 			region.assertions = append(region.assertions, a)
 		}
 	}
-	c.compileLoad(tree, written)
+	if c.compileLoad(tree, written); c.setAside(u) {
+		return
+	}
 	c.plan.Regions = append(c.plan.Regions, region)
 	if since := c.plan.readsSince(region); since != nil {
 		c.plan.readers[since] = append(c.plan.readers[since], region)

@@ -41,6 +41,8 @@ type fileScripts struct {
 	everywhere map[*diag.Source][]parser.Script
 	// credentials is shared by all plans, since one file may set a global that another sends.
 	credentials *sync.Map // of secretUse, by credentialKey
+	// words are those of the scripts that can read what earlier regions have shown.
+	words []string
 }
 
 type credentialKey struct {
@@ -152,8 +154,13 @@ func (c *compilation) compileScript(written parser.Script) *compiledScript {
 	known := len(shared.compiler.Imported)
 	compiled.program, findings = shared.compiler.Compile(kind, code)
 	c.report(findings...)
+	// JetBrains' scripts see only their own response, but for the variables that they get.
+	if written.Braced || strings.Contains(code.Text(), ".get(") || strings.Contains(code.Text(), "import") {
+		c.noteDerivations(code.Text())
+	}
 	for _, imported := range shared.compiler.Imported[known:] {
 		c.supplyScripts([]parser.Script{{Code: imported}})
+		c.noteDerivations(imported.Text())
 	}
 	return compiled
 }

@@ -65,6 +65,7 @@ func writtenRequest(region *Region, scope *expr.Scope) *script.Request {
 	if request.Body = text(expr.Plain, "\n", lines...); region.http == nil {
 		request.Fixed = "a " + region.Method + " region takes values from a script only through its variables"
 	} else {
+		request.Placeholders = region.http.placeholders
 		request.Body.Render = func() (string, error) {
 			call := &httpCall{Request: web.Request{Header: http.Header{}}}
 			err := region.http.body.render(call, scope)
@@ -77,7 +78,9 @@ func writtenRequest(region *Region, scope *expr.Scope) *script.Request {
 func sentRequest(region *Region, scope *expr.Scope, response *expr.Response) *script.Request {
 	request := writtenRequest(region, scope)
 	if response.Request != nil {
+		placeholders := request.Placeholders
 		request = script.RequestOf(response.Request)
+		request.Placeholders = placeholders
 	}
 	request.Fixed = "it has been sent"
 	return request

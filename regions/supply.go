@@ -68,10 +68,14 @@ func (c *compilation) supplyScripts(scripts []parser.Script) {
 	for _, script := range scripts {
 		c.scripted = true
 		c.setsGlobals = c.setsGlobals || script.Code.IsZero() || strings.Contains(script.Code.Text(), "global")
-		for word := range strings.FieldsFuncSeq(script.Code.Text(), func(r rune) bool { return !unicode.IsLetter(r) && !unicode.IsDigit(r) && r != '_' && r != '-' }) {
+		for word := range strings.FieldsFuncSeq(script.Code.Text(), func(r rune) bool { return !isNameRune(r) }) {
 			c.mentioned[word] = true
 		}
 	}
+}
+
+func isNameRune(r rune) bool {
+	return unicode.IsLetter(r) || unicode.IsDigit(r) || r == '_' || r == '-'
 }
 
 // responseFor returns the region that a name takes its value from: login, loginResponse, or after a loop login0 and

@@ -58,6 +58,7 @@ var Directives = []Directive{
 	{Name: "no-cookie-jar", Applies: OnHTTP, Help: "Neither send nor keep the run's cookies.", Flag: true},
 	{Name: "no-reject-unauthorized", Applies: OnHTTP, Help: "Do not verify this server's certificate.", Flag: true},
 	{Name: "no-auto-encoding", Applies: OnHTTP, Help: "Send the URL and the form as they are written.", Flag: true},
+	{Name: "injectVariables", Applies: OnHTTP, Help: "Fill in the variables of each < ./file in the body.", Flag: true},
 	{Name: "proxy", Applies: OnHTTP, Example: "http://localhost:3128", Help: "Send the request through this proxy."},
 	{Name: "no-proxy", Applies: OnHTTP, Help: "Use no proxy, whatever the environment says.", Flag: true},
 	{Name: "connection-timeout", Applies: OnHTTP, Example: "2s", Help: "The limit on connecting. A bare number is seconds."},

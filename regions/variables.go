@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"maps"
 	"slices"
+	"strings"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
@@ -87,6 +88,11 @@ func (c *compilation) template(text diag.Span, hasRecord bool) *expr.Template {
 // check reports the names in a template that can have no value.
 func (c *compilation) check(t *expr.Template, hasRecord bool) needs {
 	n := c.needsOf(t, c.region.index, nil)
+	for _, p := range t.Placeholders() {
+		if c.placeholders = append(c.placeholders, p); p.Reference != nil && secret.IsName(labelOf(p)) {
+			c.awaitSecret(secretUse{p.Reference, c.region.index}, c.needsOfReference(p.Reference, c.region.index, nil))
+		}
+	}
 	if !n.record.IsZero() && !hasRecord {
 		c.report(diag.Errorf("variable.undefined", "there is no {{record}} here").At(n.record).
 			WithHint("it is the record that a @respond region answers, or that released a === wait-for-server"))
@@ -102,18 +108,22 @@ func (c *compilation) secret(t *expr.Template, region int) {
 		if text, ok := c.trial.Peek(r, region); ok {
 			c.Secrets.Add(text)
 		}
-		n := c.needsOfReference(r, region, nil)
-		if n.assigned {
-			c.mayBeScripted(secretUse{r, region})
-		}
-		for _, source := range n.responses {
-			c.plan.secretsIn[source] = append(c.plan.secretsIn[source], secretUse{r, region})
-		}
+		c.awaitSecret(secretUse{r, region}, c.needsOfReference(r, region, nil))
 	}
 	for _, r := range t.Mentions() {
 		c.mayBeScripted(secretUse{r, region})
 	}
 	c.trial.Enter(c.region.index)
+}
+
+// awaitSecret has a credential masked as soon as a response or a script gives it its value.
+func (c *compilation) awaitSecret(use secretUse, n needs) {
+	if n.assigned {
+		c.mayBeScripted(use)
+	}
+	for _, source := range n.responses {
+		c.plan.secretsIn[source] = append(c.plan.secretsIn[source], use)
+	}
 }
 
 func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Definition) needs {
@@ -177,8 +187,13 @@ func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*
 	case len(others) > 0:
 		undefined.Message = r.Root + " has no response yet"
 		undefined.WithHint("the region on line %d has to run before this one, as it does with # @ref %s", others[0].region.Line, r.Root)
+		if other := others[0]; !other.inTurn && other.file == c.plan.File && other.region.index < c.region.index {
+			undefined.Hint += ", or with --name " + r.Root
+		}
 	case ring != nil:
 		undefined = ring.At(r.Span)
+	case len(variables.DefinedIn[r.Root]) > 0:
+		undefined.WithHint("pass --env with an environment that defines it: %s", strings.Join(variables.DefinedIn[r.Root], ", "))
 	default:
 		if undefined.WithHint("write @%s = … above, or pass --var %[1]s=…", r.Root); len(c.plan.Findings) < maxSuggestions {
 			undefined.Suggesting(r.Root, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier)))
@@ -204,12 +219,7 @@ func (c *compilation) needsOfDefinition(d *expr.Definition, region int, within [
 	}
 	if secret.IsName(d.Name) {
 		for _, r := range d.Template.References() {
-			if n.assigned {
-				c.mayBeScripted(secretUse{r, region})
-			}
-			for _, source := range n.responses {
-				c.plan.secretsIn[source] = append(c.plan.secretsIn[source], secretUse{r, region})
-			}
+			c.awaitSecret(secretUse{r, region}, n)
 		}
 	}
 	return n

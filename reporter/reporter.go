@@ -41,6 +41,9 @@ type Reporter struct {
 	// results are kept unmasked until the end, so that a secret that is learned late is masked everywhere.
 	results []*event.Result
 	files   map[string]int // the order in which the files are reported
+	// held are the results that wait for Release.
+	held    []*event.Result
+	holding bool
 }
 
 // New starts a run's reports. Files lists the run's files in order.
@@ -61,7 +64,7 @@ func (r *Reporter) Waiting(region event.Region, elapsed time.Duration, status st
 func (r *Reporter) waiting(region event.Region, elapsed time.Duration, status string, amongOthers bool) {
 	if r.mu.TryLock() {
 		defer r.mu.Unlock()
-		r.console.waiting(region, elapsed, status, amongOthers)
+		r.console.waiting(region, elapsed, status, amongOthers || r.holding)
 	}
 }
 
@@ -70,8 +73,28 @@ func (r *Reporter) Finished(result *event.Result) {
 	r.redactor.learn(result)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	r.add(result)
-	r.console.result(result)
+	if r.add(result); r.holding {
+		r.held = append(r.held, result)
+	} else {
+		r.console.result(result)
+	}
+}
+
+// Hold keeps results from the console until Release, so that they are masked with the secrets that are known by then.
+func (r *Reporter) Hold() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.holding = true
+}
+
+// Release prints the results that were held.
+func (r *Reporter) Release() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	for _, result := range r.held {
+		r.console.result(result)
+	}
+	r.held, r.holding = nil, false
 }
 
 // Batch is the sink of one file among several that run at the same time. It keeps the file's output together.

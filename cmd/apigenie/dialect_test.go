@@ -77,7 +77,7 @@ func stage(t *testing.T, file string) (path string, requests func() string) {
 // perRequest matches what differs on each run in a Digest or AWS login. The site checks a Digest answer itself.
 var perRequest = regexp.MustCompile(`^(Digest) .*|(/)\d{8}|(SignedHeaders)=.*`)
 
-// withoutKnownDifferences leaves out only what docs/http.md lists.
+// withoutKnownDifferences leaves out only what docs/dialects.md lists.
 func withoutKnownDifferences(r seen) seen {
 	for _, name := range []string{"user-agent", "accept-encoding", "connection", "x-amz-date"} {
 		delete(r.Headers, name)

@@ -103,6 +103,9 @@ func (f *loadFlags) check(suite *suite) (findings diag.List) {
 	if len(suite.plans) != 1 {
 		return diag.List{usage("load takes one file")}
 	}
+	if plan := suite.plans[0]; len(plan.Unsupported) > 0 && sends(plan) { // otherwise they have been reported
+		return plan.Unsupported
+	}
 	scenarios := slices.DeleteFunc(slices.Clone(suite.plans[0].Regions), func(r *regions.Region) bool { return !r.IsScenario() })
 	for _, region := range scenarios {
 		findings.Add(region.CheckScenario(f.share.count)...)

@@ -91,6 +91,11 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		p.compiler.Select = f.picks
 	}
 	s.plans = p.compileAll(paths, &findings)
+	// A region that is not supported fails in its turn, unless there is nothing else to run.
+	runs, disabled := slices.ContainsFunc(s.plans, sends), slices.ContainsFunc(s.plans, (*regions.Plan).HasDisabled)
+	for _, plan := range s.plans {
+		findings = slices.DeleteFunc(findings, func(finding *diag.Finding) bool { return runs && slices.Contains(plan.Unsupported, finding) })
+	}
 	if p.checkEnvironment(); p.findings.HasErrors() { // and so would one without its variables
 		return s, p.findings
 	}
@@ -98,7 +103,6 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		findings.Add(f.misses()...)
 	}
 	s.contracts = p.specs()
-	runs, disabled := slices.ContainsFunc(s.plans, sends), slices.ContainsFunc(s.plans, (*regions.Plan).HasDisabled)
 	s.plans = f.shard.take(s.plans)
 	for _, plan := range s.plans {
 		for _, region := range plan.Regions {
@@ -186,7 +190,7 @@ func (s *suite) withSession(ctx context.Context, options regions.Options, f *run
 }
 
 func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, report *reporter.Reporter) error {
-	if !slices.ContainsFunc(s.plans, sends) {
+	if !slices.ContainsFunc(s.plans, func(plan *regions.Plan) bool { return sends(plan) || len(plan.Unsupported) > 0 }) {
 		report.Note(nil, "this shard has nothing to run, since there are more shards than files")
 		report.Conclude(nil)
 		return nil
@@ -196,9 +200,7 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 		if ended = session; f.parallel > 1 {
 			runAtOnce(ctx, session, s.plans, min(f.parallel, len(s.plans)), report)
 		} else {
-			for _, plan := range s.plans {
-				session.Run(ctx, plan)
-			}
+			runInOrder(ctx, session, s.plans, report)
 		}
 	}); err != nil {
 		return err
@@ -217,6 +219,22 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 	}
 	report.Conclude(coverage)
 	return outcome(ctx, report.Summary())
+}
+
+// runInOrder keeps results from the console for as long as a script may yet make a secret of something in them.
+func runInOrder(ctx context.Context, session *regions.Session, plans []*regions.Plan, report *reporter.Reporter) {
+	last := len(plans) - 1
+	for last >= 0 && !plans[last].DerivesSecrets() {
+		last--
+	}
+	for i, plan := range plans {
+		if i <= last && (plan.SetsGlobals || plan.DerivesSecrets()) {
+			report.Hold()
+		}
+		if session.Run(ctx, plan); i >= last || !plan.SetsGlobals {
+			report.Release()
+		}
+	}
 }
 
 func outcome(ctx context.Context, summary reporter.Summary) error {

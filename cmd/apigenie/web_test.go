@@ -9,6 +9,8 @@ import (
 	"crypto/ed25519"
 	"crypto/md5"
 	"crypto/rand"
+	"crypto/sha256"
+	"crypto/sha512"
 	"crypto/tls"
 	"crypto/x509"
 	"crypto/x509/pkix"
@@ -142,9 +144,18 @@ func meetsDigest(r *http.Request, algorithm string) bool {
 	if err != nil {
 		return false
 	}
-	hash := func(parts ...string) string { return fmt.Sprintf("%x", md5.Sum([]byte(strings.Join(parts, ":")))) }
+	hash := func(parts ...string) string {
+		switch text := []byte(strings.Join(parts, ":")); strings.TrimSuffix(algorithm, "-sess") {
+		case "SHA-256":
+			return fmt.Sprintf("%x", sha256.Sum256(text))
+		case "SHA-512-256":
+			return fmt.Sprintf("%x", sha512.Sum512_256(text))
+		default:
+			return fmt.Sprintf("%x", md5.Sum(text))
+		}
+	}
 	login := hash("ann", "shop", "user-s3cret")
-	if algorithm == "MD5-sess" {
+	if strings.HasSuffix(algorithm, "-sess") {
 		login = hash(login, "n0nce", c.Cnonce)
 	}
 	return c.Opaque == "kept" && c.Response == hash(login, "n0nce", fmt.Sprintf("%08x", c.Nc), c.Cnonce, "auth", hash(r.Method, r.RequestURI))
@@ -174,9 +185,56 @@ func serveProxy(w http.ResponseWriter, r *http.Request) {
 	_, _ = io.Copy(server, client)
 }
 
+// serveSOCKS is a SOCKS 5 proxy for the user ann, which takes every connection to one site, whatever name is asked for.
+func serveSOCKS(client net.Conn, site string) {
+	defer client.Close()
+	read := func(n int) []byte {
+		data := make([]byte, n)
+		_, _ = io.ReadFull(client, data)
+		return data
+	}
+	counted := func() string { return string(read(int(read(1)[0]))) }
+	read(1)
+	counted()
+	_, _ = client.Write([]byte{5, 2})
+	read(1)
+	if counted()+":"+counted() != "ann:proxy-s3cret" {
+		_, _ = client.Write([]byte{1, 1})
+		return
+	}
+	_, _ = client.Write([]byte{1, 0})
+	if isName := read(4)[3] == 3; isName {
+		counted()
+	} else {
+		read(net.IPv4len)
+	}
+	read(2)
+	server, err := net.Dial("tcp", site)
+	if err != nil {
+		return
+	}
+	defer server.Close()
+	_, _ = client.Write([]byte{5, 0, 0, 1, 0, 0, 0, 0, 0, 0})
+	go func() { _, _ = io.Copy(client, server) }()
+	_, _ = io.Copy(server, client)
+}
+
+func startSOCKS(ts *testscript.TestScript, site string) (address string) {
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	ts.Check(err)
+	peerOf(ts).onClose(func() { _ = listener.Close() })
+	go func() {
+		for client, err := listener.Accept(); err == nil; client, err = listener.Accept() {
+			go serveSOCKS(client, site)
+		}
+	}()
+	return listener.Addr().String()
+}
+
 // web starts sites, and writes their addresses into the script's files: $WEB (with h2c), $AWAY (without), $SECURE and
-// $SAFE (TLS, by site.pem, asking for a certificate such as client.pem), $PROXY, and $WEB's own $PLACE (host and port)
-// and $PORT. Once they run, web prints the requests that they have had since it last did.
+// $SAFE (TLS, by site.pem, asking for a certificate such as client.pem), $PROXY, $GATEWAY (a proxy behind TLS), $SOCKS (host and port, leading
+// to $WEB), and $WEB's own $PLACE (host and port) and $PORT.
+// Once they run, web prints the requests that they have had since it last did.
 func startWeb(ts *testscript.TestScript, _ bool, _ []string) {
 	p := peerOf(ts)
 	if p.site != nil {
@@ -191,7 +249,7 @@ func startWeb(ts *testscript.TestScript, _ bool, _ []string) {
 	}
 	p.site = &site{}
 	var replacements []string
-	for _, name := range []string{"WEB", "AWAY", "SECURE", "SAFE", "PROXY"} {
+	for _, name := range []string{"WEB", "AWAY", "SECURE", "SAFE", "PROXY", "GATEWAY"} {
 		server := httptest.NewUnstartedServer(p.site)
 		server.Config.ErrorLog = log.New(io.Discard, "", 0)
 		switch name {
@@ -204,7 +262,11 @@ func startWeb(ts *testscript.TestScript, _ bool, _ []string) {
 			server.Config.Protocols.SetHTTP1(true)
 			server.Config.Protocols.SetUnencryptedHTTP2(true)
 			replacements = append(replacements, "$PLACE", server.Listener.Addr().String(), "$PORT", strconv.Itoa(server.Listener.Addr().(*net.TCPAddr).Port))
+			replacements = append(replacements, "$SOCKS", startSOCKS(ts, server.Listener.Addr().String()))
 			server.Start()
+		case "GATEWAY":
+			server.Config.Handler = http.HandlerFunc(serveProxy)
+			server.StartTLS()
 		case "PROXY":
 			server.Config.Handler = http.HandlerFunc(serveProxy)
 			fallthrough

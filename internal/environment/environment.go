@@ -58,6 +58,7 @@ func (l *Loader) Load(dir string) *expr.Project {
 	}
 	w := &loading{Loader: l, dotenvDir: "env", Project: &expr.Project{
 		Environment: map[string]*expr.Definition{}, Dotenv: map[string]*expr.Definition{}, Shared: map[string]*expr.Definition{},
+		DefinedIn: map[string][]string{},
 	}}
 	w.dirs, w.Root = climb(dir)
 	for _, read := range []func(dir string){w.readRESTClient, w.readHttpyac, w.readDotenvs} {

@@ -85,6 +85,11 @@ func (w *loading) addSections(path string, sections *value.Object, private bool)
 	for name, section := range sections.All() {
 		if _, isObject := section.(*value.Object); isObject && !strings.HasPrefix(name, "$") {
 			w.defined = append(w.defined, name)
+			for _, variable := range member(sections, name).Keys() {
+				if !slices.Contains(w.DefinedIn[variable], name) {
+					w.DefinedIn[variable] = append(w.DefinedIn[variable], name)
+				}
+			}
 		} else if !isObject && name != "$schema" {
 			w.report(diag.Errorf("env.syntax", "%s: %s is not an environment, and has no effect", path, name).
 				WithHint(sectionsHint).WithSeverity(diag.Warning))

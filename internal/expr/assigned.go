@@ -23,21 +23,30 @@ type assignmentKey struct {
 type assignment struct {
 	segment
 	region int // where it was made
+	// collects is whether a list in it stands for a request with each item.
+	collects bool
 }
 
 type assignments map[assignmentKey]assignment
 
 // Globals holds the values that all files of a run share. The zero value is empty, and it is safe for concurrent use.
-type Globals struct{ sync.Map }
+type Globals struct {
+	sync.Map
+	collecting sync.Map
+}
 
 // Set gives a name a value. It is data: it is never expanded, and is escaped where it is inserted.
-func (s *Scope) Set(name string, v any, reach Reach) {
+func (s *Scope) Set(name string, v any, reach Reach) { s.Assign(name, v, reach, false) }
+
+// Assign is Set for a script. Collects is whether it is in JetBrains' dialect, where a list is one of the Collections.
+func (s *Scope) Assign(name string, v any, reach Reach, collects bool) {
 	s.secrets.LearnValue(name, v)
 	s.versions[name]++
 	if reach == ForRun && s.Globals != nil {
 		s.Globals.Store(name, v)
+		s.Globals.collecting.Store(name, collects)
 	}
-	s.assigned[assignmentKey{name, min(reach, ForFile)}] = assignment{segment{v, received}, s.region}
+	s.assigned[assignmentKey{name, min(reach, ForFile)}] = assignment{segment{v, received}, s.region, collects}
 }
 
 // Unset takes back what Set did.
@@ -51,8 +60,10 @@ func (s *Scope) Unset(name string, reach Reach) {
 
 // Nest puts aside the values that were set for the present region. Restore brings them back in place of any new ones.
 func (s *Scope) Nest() (restore func()) {
-	region, outer := s.region, s.takeRegionValues()
+	region, outer, picked := s.region, s.takeRegionValues(), s.picked
+	s.picked = pick{}
 	return func() {
+		s.picked = picked
 		s.takeRegionValues()
 		for key := range outer {
 			s.versions[key.name]++
@@ -76,16 +87,17 @@ func (s *Scope) takeRegionValues() (taken assignments) {
 }
 
 // assignedOver returns the value that was set for a name, unless the file has defined that name since.
-func (s *Scope) assignedOver(name string, d *Definition) (segment, bool) {
+func (s *Scope) assignedOver(name string, d *Definition) (assignment, bool) {
 	inFile := d != nil && d != s.variables.Environment[name] && d.Region <= s.region
 	if set, ok := s.assigned[assignmentKey{name, ForFile}]; ok {
-		return set.segment, !inFile || d.Region <= set.region
+		return set, !inFile || d.Region <= set.region
 	}
 	if s.Globals == nil || inFile {
-		return segment{}, false
+		return assignment{}, false
 	}
 	v, ok := s.Globals.Load(name)
-	return segment{v, received}, ok
+	collects, _ := s.Globals.collecting.Load(name)
+	return assignment{segment: segment{v, received}, collects: collects == true}, ok
 }
 
 func (s *Scope) isSetForRegion(name string) bool {

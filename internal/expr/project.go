@@ -18,6 +18,8 @@ type Project struct {
 	// Headers go with each HTTP request that has none of that name.
 	Headers []*Definition
 	Root    string
+	// DefinedIn lists, by variable, the sections that define it, chosen or not.
+	DefinedIn map[string][]string
 }
 
 // Define makes a variable of an environment's JSON value, whose strings are templates. Origin names its file.

@@ -140,6 +140,9 @@ func (r *Reference) eval(s *Scope) ([]segment, error) {
 }
 
 func (r *Reference) resolve(s *Scope) ([]segment, error) {
+	if item, ok := s.picked.item(r); ok {
+		return []segment{item}, nil
+	}
 	if r.xpath != "" {
 		return r.takeXML(s.Response(r.Root))
 	}

@@ -1,10 +1,12 @@
 package expr
 
 import (
+	"bytes"
 	"encoding/binary"
 	"encoding/hex"
 	"math/rand/v2"
 	"net/url"
+	"slices"
 	"strings"
 
 	"apigenie/internal/diag"
@@ -80,6 +82,7 @@ func (t *Template) render(out []byte, s *Scope, mayBeExact bool) (_ []byte, exac
 					return rawBytes(segments[0].value), true, nil
 				}
 			}
+			w.pathGoesOn = i+1 < len(t.pieces) && strings.HasPrefix(t.pieces[i+1].literal, "/")
 			for _, seg := range segments {
 				if err := w.write(seg); err != nil {
 					return nil, false, err
@@ -103,6 +106,8 @@ type writer struct {
 	out     []byte
 	quoting quoting
 	inQuery bool
+	// pathGoesOn is whether a / follows the present placeholder.
+	pathGoesOn bool
 }
 
 func (w *writer) authored(text string, leaves quoting) {
@@ -125,11 +130,24 @@ func (w *writer) write(seg segment) error {
 		text = value.Escape(text)
 	case w.inQuery:
 		text = percentEncode(text)
+	case seg.origin == received && w.inPath():
+		if path, _, _ := strings.Cut(text, "?"); slices.Contains(strings.Split(path, "/"), "..") {
+			return diag.Errorf("url.invalid", "the value %s leads out of the path that it stands in", value.JSON(text)).At(w.Span).
+				WithHint("{{%%name}} encodes its slashes")
+		}
+		if text = strings.ReplaceAll(text, "#", "%23"); w.pathGoesOn {
+			text = strings.ReplaceAll(text, "?", "%3F")
+		}
 	case seg.origin == received && w.whole && !value.IsJSON([]byte(text)):
 		text = value.JSON(text)
 	}
 	w.out = append(w.out, text...)
 	return nil
+}
+
+// inPath reports whether a URL's path has begun. Before that, a value may well be a whole address or path.
+func (w *writer) inPath() bool {
+	return w.syntax == URL && bytes.Count(w.out, []byte("/")) > 2*bytes.Count(w.out, []byte("://"))
 }
 
 func percentEncode(text string) string { return strings.ReplaceAll(url.QueryEscape(text), "+", "%20") }

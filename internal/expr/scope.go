@@ -25,6 +25,7 @@ type Scope struct {
 	record    *codec.Record
 	region    int
 	within    []*Definition
+	picked    pick
 
 	values map[*Definition]evaluation
 	// versions counts the changes to each name, and reading lists the names that the definitions under way have used.
@@ -181,7 +182,7 @@ func (s *Scope) variablePart(name string, narrow func(*Definition) *Definition) 
 	}
 	d := s.variables.Lookup(name, s.region, s.within)
 	if assigned, ok := s.assignedOver(name, d); ok {
-		return []segment{assigned}, true, nil
+		return []segment{assigned.segment}, true, nil
 	}
 	if d == nil {
 		// In @order = {{order.id}} the name may still be a response's.

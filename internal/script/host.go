@@ -27,8 +27,8 @@ func (e *engine) hostFunctions() map[string]any {
 
 		"hasRequest": func() bool { return e.Request != nil },
 		"readPart":   e.readPart, "writePart": e.writePart, "headerNames": e.headerNames, "writeHeader": e.writeHeader,
-		"setGlobalHeader": e.setGlobalHeader,
-		"response":        func() goja.Value { return e.responseParts(e.scope.Response(expr.LastName)) },
+		"setGlobalHeader": e.setGlobalHeader, "templateValue": e.templateValue,
+		"response": func() goja.Value { return e.responseParts(e.scope.Response(expr.LastName)) },
 
 		"parse": e.parseJSON, "jsonPath": e.jsonPath, "xpath": e.xpath,
 		"compare": func(a, b string) int { return value.Compare(value.Number(a), value.Number(b)) },
@@ -91,15 +91,17 @@ func (e *engine) globalNames() goja.Value {
 }
 
 // environment is a value of the environment files, whatever the file and its scripts have made of the name.
-func (e *engine) environment(name string) (any, error) {
+func (e *engine) environment(name string) (goja.Value, error) {
 	variables := e.scope.Variables()
 	if text, ok := variables.Overrides[name]; ok {
-		return text, nil
+		return e.toScript(text), nil
 	}
-	if d := variables.Environment[name]; d != nil {
-		return d.Template.Text(e.scope)
+	v, err := variables.Environment[name].Inner(e.scope)
+	switch v.(type) {
+	case nil, []any, *value.Object:
+		return e.toScript(v), err
 	}
-	return nil, nil
+	return e.toScript(value.Text(v)), err
 }
 
 func (e *engine) getenv(name string) goja.Value {

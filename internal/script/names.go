@@ -160,7 +160,7 @@ func (e *engine) assign(name string, v goja.Value, reach expr.Reach) bool {
 	switch {
 	case e.current.replay:
 	case defined:
-		e.scope.Set(name, copied, reach)
+		e.scope.Assign(name, copied, reach, e.current.program.kind == JetBrains)
 	default:
 		e.scope.Unset(name, reach)
 	}
@@ -198,7 +198,7 @@ func (e *engine) saveChanges() {
 		}
 		if now, _ := e.fromScript(h.object); !value.Equal(now, h.copied) {
 			h.copied = now
-			e.scope.Set(h.name, now, h.reach)
+			e.scope.Assign(h.name, now, h.reach, e.current.program.kind == JetBrains)
 		}
 	}
 }

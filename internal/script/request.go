@@ -21,6 +21,8 @@ type Request struct {
 	Headers           []Header
 	// Fixed is why it cannot be changed, if it cannot.
 	Fixed string
+	// Placeholders are those of the request as it is written.
+	Placeholders []expr.Placeholder
 }
 
 // Header is a header of a Request.
@@ -129,6 +131,15 @@ func (e *engine) fillPartly(written string) string {
 		filled.WriteString(text)
 	}
 	return filled.String()
+}
+
+func (e *engine) templateValue(index int) (goja.Value, error) {
+	all := e.request().Placeholders
+	if index < 0 || index >= len(all) {
+		return nil, diag.Errorf("script.failed", "there is no template value %d: the request has %s", index, diag.Count(len(all), "placeholder"))
+	}
+	v, err := all[index].Value(e.scope)
+	return e.toScript(v), err
 }
 
 func (e *engine) changeable() *Request {

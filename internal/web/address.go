@@ -41,6 +41,7 @@ func isHTTP(address *url.URL) bool {
 
 // EncodeForm takes the spaces from around each = and & of a form, and escapes it as ParseURL does a query.
 func EncodeForm(form string) string {
+	form = withoutMarks(form)
 	var tidy strings.Builder
 	for {
 		end := strings.IndexAny(form, "=&")
@@ -51,6 +52,21 @@ func EncodeForm(form string) string {
 		tidy.WriteByte(form[end])
 		form = form[end+1:]
 	}
+}
+
+// withoutMarks reads JetBrains' %+, %= and %& as those characters. After a digit, the % is a percentage's.
+func withoutMarks(form string) string {
+	var out []byte
+	for i := 0; i < len(form); i++ {
+		afterDigit := i > 0 && '0' <= form[i-1] && form[i-1] <= '9'
+		if form[i] == '%' && !afterDigit && i+1 < len(form) && strings.IndexByte("+=&", form[i+1]) >= 0 {
+			i++
+			out = fmt.Appendf(out, "%%%02X", form[i])
+		} else {
+			out = append(out, form[i])
+		}
+	}
+	return string(out)
 }
 
 // escape percent-encodes all but printable ASCII, a % that starts no escape, and the characters in also.

@@ -3,7 +3,10 @@ package web
 import (
 	"crypto/md5"
 	"crypto/rand"
+	"crypto/sha256"
+	"crypto/sha512"
 	"fmt"
+	"hash"
 	"net/http"
 	"strings"
 
@@ -42,9 +45,15 @@ func (d *Digest) meet(request *http.Request, text string) (string, error) {
 		Method: request.Method, URI: request.URL.RequestURI(), GetBody: request.GetBody, Username: d.User, Password: d.Password, Cnonce: rand.Text(),
 	}
 	algorithm := challenge.Algorithm
-	if strings.EqualFold(algorithm, "MD5-sess") { // the library lacks it, but takes its first hash ready made
-		login := md5.Sum([]byte(d.User + ":" + challenge.Realm + ":" + d.Password))
-		options.A1, challenge.Algorithm = fmt.Sprintf("%x", md5.Sum(fmt.Appendf(nil, "%x:%s:%s", login, challenge.Nonce, options.Cnonce))), "MD5"
+	base, isSession := strings.CutSuffix(strings.ToUpper(algorithm), "-SESS")
+	newHash := map[string]func() hash.Hash{"MD5": md5.New, "SHA-256": sha256.New, "SHA-512-256": sha512.New512_256}[base]
+	if isSession && newHash != nil { // the library lacks these, but takes their first hash ready made
+		sum := func(parts ...string) string {
+			h := newHash()
+			h.Write([]byte(strings.Join(parts, ":")))
+			return fmt.Sprintf("%x", h.Sum(nil))
+		}
+		options.A1, challenge.Algorithm = sum(sum(d.User, challenge.Realm, d.Password), challenge.Nonce, options.Cnonce), base
 	}
 	credentials, err := digest.Digest(challenge, options)
 	if err != nil {

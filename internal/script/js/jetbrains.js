@@ -49,11 +49,12 @@ const request = refusing({
   get method() { return host.readPart('method', true); },
   headers: { all: headers, findByName: name => headers().find(h => h.name.toLowerCase() === name.toLowerCase()) ?? null },
   iteration: () => host.variable('$index') ?? 0,
+  templateValue: index => host.templateValue(index),
   skip() {
     host.cancel();
     throw exit;
   },
-}, 'request.', ['templateValue', 'replay']);
+}, 'request.', ['replay']);
 
 function response(parts) {
   const valuesOf = name => parts.headers.filter(([key]) => key === name.toLowerCase()).map(([, text]) => text);
