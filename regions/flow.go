@@ -213,11 +213,12 @@ const confirmation = "confirm"
 
 func (c *compilation) compileNote(d parser.Directive) step {
 	ask := c.question(confirmation, cmp.Or(d.Value.Text(), "Send "+c.region.label()+"?")+" (yes or no)", "yes", d.Span)
-	if given := c.Variables[confirmation]; ask == nil {
-		ask = func() (string, error) { return given, nil }
-	}
-	return step{at: c.aboveRequest(d.Span), setsUp: true, do: func(_ context.Context, _ *fileRun, result *event.Result) error {
-		answer, err := ask()
+	given := c.Variables[confirmation]
+	return step{at: c.aboveRequest(d.Span), setsUp: true, do: func(_ context.Context, _ *fileRun, result *event.Result) (err error) {
+		answer := given
+		if ask != nil {
+			answer, err = ask()
+		}
 		if answer = strings.ToLower(strings.TrimSpace(answer)); err == nil && answer != "y" && answer != "yes" {
 			result.Skip(diag.Errorf("region.disabled", "it was not confirmed").At(d.Span))
 		}

@@ -191,7 +191,7 @@ func (s *Scenario) giveUp(err error) {
 // since a fresh token in each iteration would otherwise fill the memory.
 func (s *Scenario) fork(ctx context.Context) *fileRun {
 	base := s.rig.file
-	f := &fileRun{session: base.session, lane: base.lane.fork(), plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory()}
+	f := &fileRun{session: base.session, lane: base.fork(), plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory()}
 	f.scope.KeepSecretsIn(&secret.Set{})
 	f.scope.Ask, f.scope.Globals, f.scope.Token = nil, &f.globals, f.session.tokenService(ctx, f.scope)
 	f.equip(ctx, f.scope)
