@@ -6,6 +6,7 @@ import (
 
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
+	"apigenie/internal/value"
 )
 
 // labelOf is the name that stands before a placeholder, as in key={{x}} and "key": "{{x}}".
@@ -21,6 +22,18 @@ func labelOf(p expr.Placeholder) string {
 	}
 	label = strings.TrimRight(label, " \t\"'")
 	return label[len(strings.TrimRightFunc(label, isNameRune)):]
+}
+
+// learnItems is for a list, each of whose items may be sent as the credential.
+func learnItems(secrets *secret.Set, text string) {
+	if !strings.HasPrefix(text, "[") {
+		return
+	}
+	parsed, _ := value.Parse([]byte(text))
+	items, _ := parsed.([]any)
+	for _, item := range items {
+		secrets.Add(value.Text(item))
+	}
 }
 
 // noteDerivations is for a script that can read what earlier regions have shown.

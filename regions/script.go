@@ -360,6 +360,7 @@ func (f *fileRun) learnCredentials(scope *expr.Scope) {
 		}
 		if text, ok := scope.Peek(use.reference, use.region); ok {
 			scope.Secrets().Add(text)
+			learnItems(scope.Secrets(), text)
 		}
 	}
 }
