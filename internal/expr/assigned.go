@@ -2,6 +2,7 @@ package expr
 
 import (
 	"maps"
+	"slices"
 	"sync"
 )
 
@@ -46,6 +47,9 @@ func (s *Scope) Assign(name string, v any, reach Reach, collects bool) {
 		s.Globals.Store(name, v)
 		s.Globals.collecting.Store(name, collects)
 	}
+	if reach == ForRegion && !slices.Contains(s.forRegion, name) {
+		s.forRegion = append(s.forRegion, name)
+	}
 	s.assigned[assignmentKey{name, min(reach, ForFile)}] = assignment{segment{v, received}, s.region, collects}
 }
 
@@ -67,6 +71,7 @@ func (s *Scope) Nest() (restore func()) {
 		s.takeRegionValues()
 		for key := range outer {
 			s.versions[key.name]++
+			s.forRegion = append(s.forRegion, key.name)
 		}
 		maps.Copy(s.assigned, outer)
 		s.Enter(region)
@@ -74,8 +79,10 @@ func (s *Scope) Nest() (restore func()) {
 }
 
 func (s *Scope) takeRegionValues() (taken assignments) {
-	for key, v := range s.assigned {
-		if key.reach == ForRegion {
+	defer func() { s.forRegion = s.forRegion[:0] }()
+	for _, name := range s.forRegion {
+		key := assignmentKey{name, ForRegion}
+		if v, ok := s.assigned[key]; ok {
 			if taken == nil {
 				taken = assignments{}
 			}

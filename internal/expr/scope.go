@@ -21,6 +21,7 @@ type Scope struct {
 	variables *Variables
 	secrets   *secret.Set
 	assigned  assignments
+	forRegion []string // the names that may be assigned for the present region
 	responses map[string]*Response
 	record    *codec.Record
 	region    int
@@ -28,6 +29,8 @@ type Scope struct {
 	picked    pick
 
 	values map[*Definition]evaluation
+	// peeked takes what would go into values, in the copy that Peek makes.
+	peeked map[*Definition][]segment
 	// versions counts the changes to each name, and reading lists the names that the definitions under way have used.
 	versions map[string]int
 	reading  []string
@@ -69,6 +72,7 @@ func (s *Scope) Fork() *Scope {
 	fork := *s
 	fork.values, fork.versions, fork.Evaluate = maps.Clone(s.values), maps.Clone(s.versions), nil
 	fork.assigned, fork.responses, fork.reading, fork.within = maps.Clone(s.assigned), maps.Clone(s.responses), nil, nil
+	fork.forRegion = slices.Clone(s.forRegion)
 	return &fork
 }
 
@@ -148,7 +152,7 @@ func (s *Scope) Pin(d *Definition) {
 // Peek evaluates a reference as it would be in a region, and leaves no trace of having done so.
 func (s *Scope) Peek(r *Reference, region int) (string, bool) {
 	trial := *s
-	trial.values, trial.versions, trial.region, trial.Services = maps.Clone(s.values), maps.Clone(s.versions), region, Services{Globals: s.Globals}
+	trial.peeked, trial.region, trial.Services = map[*Definition][]segment{}, region, Services{Globals: s.Globals}
 	segments, err := r.eval(&trial)
 	if err != nil {
 		return "", false
@@ -206,6 +210,9 @@ func (s *Scope) version(names []string) (sum int) {
 }
 
 func (s *Scope) evaluate(d *Definition) ([]segment, error) {
+	if segments, ok := s.peeked[d]; ok {
+		return segments, nil
+	}
 	known, had := s.values[d]
 	if had && (known.version == s.version(known.used) || known.pinned && !slices.ContainsFunc(known.used, s.isSetForRegion)) {
 		s.use(known.used...)
@@ -235,6 +242,10 @@ func (s *Scope) evaluate(d *Definition) ([]segment, error) {
 	}
 	if secret.IsName(d.Name) {
 		s.secrets.Add(text(segments))
+	}
+	if s.peeked != nil {
+		s.peeked[d] = segments
+		return segments, nil
 	}
 	if had {
 		s.versions[d.Name]++
