@@ -224,7 +224,7 @@ func (c *conversation) send(ctx context.Context, batch []*outgoing) (bool, error
 	}
 	c.meter.sending(messages)
 	stored, err := c.conn.Send(ctx, messages, c.acks)
-	c.meter.stored(stored, c.acks)
+	c.meter.stored(c.conn, stored, c.acks)
 	for _, out := range batch {
 		if err == nil || slices.Contains(stored, out.record.Message) {
 			if c.result.Sent = append(c.result.Sent, out.record); !c.region.StandIn {

@@ -38,6 +38,8 @@ type listener struct {
 	committed time.Time
 	// Reading ends with listening, and work on a record that was read with working.
 	listening, working context.Context
+	// takeReader ends what looks after a reader that has joined before the start.
+	takeReader func()
 }
 
 func (s *Scenario) openListeners(ctx context.Context, steps []step) (err error) {
@@ -63,14 +65,11 @@ func (s *Scenario) openListeners(ctx context.Context, steps []step) (err error) 
 func (d *listeners) joinAll(ctx context.Context) error {
 	d.joined = make([]*listener, d.wanted(0))
 	errs := make([]error, len(d.joined))
-	var joining atomic.Int64
 	var all sync.WaitGroup
-	joining.Store(int64(len(d.joined)))
 	for i := range d.joined {
 		all.Go(func() {
-			d.joined[i], errs[i] = d.join(ctx)
-			for joining.Add(-1); joining.Load() > 0 && errs[i] == nil && d.joined[i].turn.member != nil; time.Sleep(pollEvery) {
-				errs[i] = d.joined[i].turn.member.KeepUp(ctx)
+			if d.joined[i], errs[i] = d.join(ctx); errs[i] == nil {
+				d.joined[i].takeReader = d.joined[i].turn.stayInGroup(ctx)
 			}
 		})
 	}
@@ -86,7 +85,7 @@ func (d *listeners) join(ctx context.Context) (*listener, error) {
 	if err != nil {
 		return nil, err
 	}
-	l, s := &listener{listeners: d, turn: t, permits: make([]time.Duration, checkedBatch)}, t.schemas
+	l, s := &listener{listeners: d, turn: t, permits: make([]time.Duration, checkedBatch), takeReader: func() {}}, t.schemas
 	l.isPlain = len(t.where)+len(d.assertions)+len(d.steps) == 0 && d.Contract == nil && !t.expect.exactly &&
 		s.key.isOpen() && s.value.isOpen() && !s.configured
 	ctx, cancel := context.WithTimeout(ctx, 3*t.session.ConnectTimeout) // a rebalance waits for members that are gone
@@ -105,6 +104,7 @@ func (d *listeners) wanted(at time.Duration) int {
 func (d *listeners) close() {
 	for _, l := range d.joined {
 		if l != nil {
+			l.takeReader()
 			l.turn.close()
 		}
 	}
@@ -135,9 +135,6 @@ func (d *listeners) run(ctx context.Context) {
 	for _, stop := range stops {
 		stop()
 	}
-	if c, got := d.first, int(d.received.Load()); got < c.expect.count && d.Pacer.Shard == measure.Whole {
-		d.report(diag.Errorf("expect.timeout", "expected %s in all, and got %d", diag.Count(c.expect.count, "record"), got).At(c.plan.expect.span()))
-	}
 }
 
 func (d *listeners) listen(ctx, listening context.Context, l *listener) {
@@ -146,6 +143,7 @@ func (d *listeners) listen(ctx, listening context.Context, l *listener) {
 		l, err = d.join(listening)
 	}
 	if l != nil {
+		l.takeReader()
 		defer l.turn.close()
 	}
 	if err != nil && listening.Err() != nil {
@@ -217,6 +215,7 @@ func (l *listener) take(_ context.Context, messages []*wire.Message) error {
 			_, dues := l.Pacer.Next(l.permits[:min(count, len(l.permits))])
 			count, ok = len(dues), len(dues) > 0
 			l.Pacer.Done(count)
+			l.pastSend.Add(int64(count))
 		}
 		if !ok && l.isSlow() && !l.turn.expect.exactly {
 			return nil
@@ -256,12 +255,9 @@ func (l *listener) consume(ctx context.Context, messages []*wire.Message) {
 			dues = append(dues, due)
 		}
 	}
-	if l.isPlain {
-		l.received.Add(int64(kept))
-	}
 	l.Recorder.Add(func(tally *measure.Tally) {
 		tally.Received, tally.Iterations = tally.Received+int64(kept), tally.Iterations+int64(kept-len(failures))
-		countRecords(tally, messages[:kept])
+		countRecords(tally, t.conn, messages[:kept])
 		tally.Samples(measure.EndToEnd, dues, now)
 		for _, result := range failures {
 			l.conclude(tally, result, secrets)

@@ -24,14 +24,16 @@ type senders struct {
 	tracker *tracker // nil if the region does not read
 	// isPlain is whether the bytes go as they are written, and nothing looks at them again.
 	isPlain bool
+	// takeReader ends what looks after the reader until the start.
+	takeReader func()
 }
 
-func newSenders(s *Scenario, sample []*outgoing) *senders {
+func newSenders(ctx context.Context, s *Scenario, sample []*outgoing) *senders {
 	c, size := s.first, 0
 	for _, out := range sample {
 		size += len(out.record.Key) + len(out.record.Value) + 32
 	}
-	d := &senders{Scenario: s, batch: max(batchBytes/size, 1)}
+	d := &senders{Scenario: s, batch: max(batchBytes/size, 1), takeReader: c.stayInGroup(ctx)}
 	d.isPlain = !c.reads && s.Contract == nil && len(s.assertions) == 0 && c.schemas.key.isOpen() && c.schemas.value.isOpen()
 	if s.Pacer.Limit, s.Pacer.Window = unlimited, unlimited; !d.isPlain {
 		d.batch = min(d.batch, checkedBatch)
@@ -43,20 +45,23 @@ func newSenders(s *Scenario, sample []*outgoing) *senders {
 	return d
 }
 
-func (d *senders) close() {}
+func (d *senders) close() { d.takeReader() }
 
 func (d *senders) run(ctx context.Context) {
-	if d.tracker != nil {
+	if d.takeReader(); d.tracker != nil {
 		defer d.tracker.start(ctx)()
 	}
 	d.employ(senderCount, senderCount, d.batch, func() (worker, error) {
 		t, err := d.newTurn(ctx)
 		l := &sender{senders: d, turn: t}
+		send := l.sendChecked
 		if d.isPlain {
-			l.slab = make([]wire.Message, d.batch*d.exchange.parts)
-			return func(first int64, dues []time.Duration) { l.sendPlain(ctx, first, dues) }, err
+			l.slab, send = make([]wire.Message, d.batch*d.exchange.parts), l.sendPlain
 		}
-		return func(first int64, dues []time.Duration) { l.sendChecked(ctx, first, dues) }, err
+		return func(first int64, dues []time.Duration) {
+			send(ctx, first, dues)
+			d.pastSend.Add(int64(len(dues)))
+		}, err
 	})
 }
 
@@ -103,12 +108,13 @@ func (l *sender) sendPlain(ctx context.Context, first int64, dues []time.Duratio
 			l.fail(ctx, 1, r.err)
 		}
 	}
-	sending, cancel := context.WithTimeout(ctx, max(t.timeout, grace))
+	sending, cancel := l.patience(ctx, dues)
 	defer cancel()
-	failed, err := 0, t.conn.Route(sending, l.messages...)
-	if err == nil {
-		_, err = l.send(sending)
+	if t.conn.Route(sending, l.messages...) != nil {
+		l.routeEach(ctx, sending)
 	}
+	failed := 0
+	_, err := l.send(sending)
 	for i := 0; err != nil && i < len(l.messages); i += t.parts {
 		if !areStored(l.messages[i : i+t.parts]) {
 			failed++
@@ -117,6 +123,24 @@ func (l *sender) sendPlain(ctx context.Context, first int64, dues []time.Duratio
 	l.fail(ctx, failed, err)
 	d.Recorder.Add(func(tally *measure.Tally) { tally.Iterations += int64(len(l.messages)/t.parts - failed) })
 	d.Pacer.Done(len(dues))
+}
+
+// patience counts a batch's timeout from when its last iteration was due, so that a silent broker is not waited for twice.
+func (l *sender) patience(ctx context.Context, dues []time.Duration) (context.Context, context.CancelFunc) {
+	return context.WithTimeout(ctx, max(dues[len(dues)-1]+l.turn.timeout-l.senders.Pacer.Now(), grace))
+}
+
+// routeEach fails the iterations that cannot be routed, and keeps the others.
+func (l *sender) routeEach(ctx, sending context.Context) {
+	all, dues, parts := l.messages, l.dues, l.turn.parts
+	l.messages, l.dues = all[:0], dues[:0]
+	for i := 0; i < len(all); i += parts {
+		if err := l.turn.conn.Route(sending, all[i:i+parts]...); err != nil {
+			l.fail(ctx, 1, err)
+		} else {
+			l.messages, l.dues = append(l.messages, all[i:i+parts]...), append(l.dues, dues[i:i+parts]...)
+		}
+	}
 }
 
 func areStored(messages []*wire.Message) bool {
@@ -160,7 +184,7 @@ func (l *sender) send(ctx context.Context) (acked time.Duration, err error) {
 		}
 	}
 	d.Recorder.Add(func(tally *measure.Tally) {
-		countRecords(tally, stored)
+		countRecords(tally, t.conn, stored)
 		if tally.Sent += int64(len(stored)); t.acks != wire.AcksNone {
 			tally.Samples(measure.Ack, dues, acked)
 		}
@@ -171,7 +195,7 @@ func (l *sender) send(ctx context.Context) (acked time.Duration, err error) {
 // sendChecked gives each iteration an exchange of its own.
 func (l *sender) sendChecked(parent context.Context, first int64, dues []time.Duration) {
 	d, t := l.senders, l.turn
-	ctx, cancel := context.WithTimeout(parent, max(t.timeout, grace))
+	ctx, cancel := l.patience(parent, dues)
 	defer cancel()
 	secrets := t.file.freshSecrets()
 	l.messages, l.dues = l.messages[:0], l.dues[:0]

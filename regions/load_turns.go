@@ -20,6 +20,10 @@ type turns struct {
 	*Scenario
 	steps  []step
 	claims claims
+
+	idleMu sync.Mutex
+	// idle is the users that are between iterations, so that there are never more than have been under way at once.
+	idle []*fileRun
 }
 
 func newTurns(s *Scenario, steps []step) *turns {
@@ -34,11 +38,49 @@ func (t *turns) close() {}
 
 func (t *turns) run(ctx context.Context) {
 	t.employ(1, unlimited, 1, func() (worker, error) {
-		f := t.fork(ctx)
 		return func(n int64, dues []time.Duration) {
+			f := t.idleUser(ctx)
 			t.iterate(ctx, f, n, dues[0])
+			t.idleMu.Lock()
+			t.idle = append(t.idle, f)
+			t.idleMu.Unlock()
 			t.Pacer.Done(1)
 		}, nil
+	})
+}
+
+func (t *turns) idleUser(ctx context.Context) (f *fileRun) {
+	t.idleMu.Lock()
+	if len(t.idle) > 0 {
+		f, t.idle = t.idle[0], t.idle[1:]
+	}
+	if t.idleMu.Unlock(); f == nil {
+		f = t.fork(ctx)
+	}
+	return f
+}
+
+// Connect makes the HTTP connections that a scenario's first iterations need. One that is made later is wanted
+// because the server is slow, or has closed another, and is therefore part of a latency.
+func (s *Scenario) Connect(ctx context.Context) {
+	model, level, _ := s.Pacer.Shape.At(0)
+	if s.http == nil {
+		return
+	}
+	f := s.fork(ctx)
+	s.renew(f, 0)
+	call, err := f.session.renderHTTP(ctx, s.Region, f.scope, nil, nil)
+	if err != nil { // it needs its steps, or else each iteration will say what is wrong
+		return
+	}
+	f.session.web.Connect(ctx, call.Request, func(handshake time.Duration) int {
+		switch model {
+		case measure.Users:
+			return int(s.Pacer.Users(level))
+		case measure.Max:
+			return int(s.Pacer.Window)
+		}
+		return int(min(s.Pacer.Users(level*handshake.Seconds())+1, s.Pacer.Limit))
 	})
 }
 
@@ -46,6 +88,11 @@ func (t *turns) run(ctx context.Context) {
 func (t *turns) iterate(ctx context.Context, f *fileRun, n int64, due time.Duration) {
 	started, m := time.Now(), &meter{}
 	late, result := started.Sub(t.Pacer.Origin)-due, t.newResult()
+	pastSend := sync.OnceFunc(func() { t.pastSend.Add(1) })
+	defer pastSend()
+	if t.exchange != nil && t.exchange.waits == 0 {
+		m.onStored = pastSend
+	}
 	f.scope.Secrets().Clear()
 	t.renew(f, n)
 	defer f.scope.Nest()()
@@ -85,7 +132,7 @@ func (t *turns) iterate(ctx context.Context, f *fileRun, n int64, due time.Durat
 			tally.Sent, tally.Bytes = tally.Sent+int64(max(result.Attempts, 1)), tally.Bytes+int64(len(result.Body)+len(response.Raw))
 			tally.Sample(measure.Duration, late+response.Duration)
 		}
-		countRecords(tally, m.sent)
+		countRecords(tally, m.conn, m.sent)
 		if tally.Sent, tally.Received = tally.Sent+int64(len(m.sent)), tally.Received+int64(len(m.arrivals)); !m.acked.IsZero() {
 			tally.Sample(measure.Ack, late+m.acked.Sub(m.began))
 		}

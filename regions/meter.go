@@ -12,7 +12,10 @@ import (
 
 // meter notes when things happen to a conversation under load. A nil one does nothing.
 type meter struct {
-	stamp        func(*wire.Message)
+	stamp func(*wire.Message)
+	// onStored, if set, is called after each send.
+	onStored     func()
+	conn         wire.Conn
 	began, acked time.Time
 	sent         []*wire.Message
 	arrivals     []time.Time
@@ -30,12 +33,15 @@ func (m *meter) sending(messages []*wire.Message) {
 	}
 }
 
-func (m *meter) stored(messages []*wire.Message, acks wire.Acks) {
+func (m *meter) stored(conn wire.Conn, messages []*wire.Message, acks wire.Acks) {
 	if m == nil {
 		return
 	}
 	if m.sent = append(m.sent, messages...); m.acked.IsZero() && len(messages) > 0 && acks != wire.AcksNone {
 		m.acked = time.Now()
+	}
+	if m.conn = conn; m.onStored != nil {
+		m.onStored()
 	}
 }
 

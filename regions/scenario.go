@@ -33,7 +33,11 @@ type Scenario struct {
 	// stamps is set if this run both sends to and reads the scenario's topic, and feeders are then the senders.
 	stamps  *stamps
 	feeders []*Scenario
-	ended   chan struct{}
+	// pastSend counts the iterations that will send no more.
+	pastSend atomic.Int64
+	// took is set when ended is closed.
+	took  time.Duration
+	ended chan struct{}
 
 	mu       sync.Mutex
 	findings diag.List
@@ -41,11 +45,10 @@ type Scenario struct {
 
 // Watch is a group to look at, and never join.
 type Watch struct {
-	Conn    wire.Conn
-	Group   string
-	Topics  []string
-	Span    diag.Span
-	Timeout time.Duration
+	Conn   wire.Conn
+	Group  string
+	Topics []string
+	Span   diag.Span
 }
 
 // driver is one of the ways to repeat a region.
@@ -64,7 +67,11 @@ func (r *Rig) Open(ctx context.Context, region *Region, pacer *measure.Pacer, in
 		s.report(result.Findings...)
 	}
 	_, reads := s.driver.(*listeners)
-	s.Recorder = measure.NewRecorder(measure.Scenario{Name: s.title(), Line: region.Line, Method: region.Method, Shape: pacer.Shape.String(), Reads: reads})
+	described := measure.Scenario{Name: s.title(), Line: region.Line, Method: region.Method, Shape: pacer.Shape.String(), Reads: reads}
+	if reads && s.first.expect.set {
+		described.Expects = &measure.Expectation{Count: int64(s.first.expect.count), Exactly: s.first.expect.exactly}
+	}
+	s.Recorder = measure.NewRecorder(described)
 	if pacer.Limit = cmp.Or(inFlight, pacer.Limit); inFlight > 0 {
 		pacer.Window = inFlight
 	}
@@ -121,7 +128,10 @@ func (s *Scenario) open(ctx context.Context, result *event.Result) error {
 		c.close()
 		return s.warm(ctx, 1)
 	}
-	s.driver = newSenders(s, drafts)
+	if c.acks == wire.AcksNone && subscribes(c.subscriptions, c.topic) { // each request would pass for its own reply
+		return unplaced(c.topic).At(c.plan.kafka.acks.span())
+	}
+	s.driver = newSenders(ctx, s, drafts)
 	return s.warm(ctx, senderCount)
 }
 
@@ -141,7 +151,7 @@ func (s *Scenario) warm(ctx context.Context, senders int) error {
 func (s *Scenario) findWatches() error {
 	c, r := s.first, &resolver{scope: s.first.scope}
 	for _, consumer := range c.plan.consumers {
-		watch := Watch{Conn: c.conn, Group: resolve(r, consumer, ""), Topics: topicsOf(c.about), Span: consumer.span(), Timeout: c.timeout}
+		watch := Watch{Conn: c.conn, Group: resolve(r, consumer, ""), Topics: topicsOf(c.about), Span: consumer.span()}
 		if c.parts > 0 {
 			watch.Topics = []string{c.topic}
 		}
@@ -153,8 +163,40 @@ func (s *Scenario) findWatches() error {
 // Run returns when the scenario is over.
 func (s *Scenario) Run(ctx context.Context) {
 	defer close(s.ended)
-	defer s.Pacer.End()
 	s.driver.run(ctx)
+	s.Pacer.End()
+	s.took = s.Pacer.Now()
+}
+
+// Took is how long Run took, once it is over.
+func (s *Scenario) Took() (length time.Duration, isOver bool) {
+	if !isClosed(s.ended) {
+		return 0, false
+	}
+	return s.took, true
+}
+
+// AwaitLastSend returns once a scenario that is being run will send no more, though it may still wait for replies.
+func (s *Scenario) AwaitLastSend() {
+	for total := s.Pacer.Total(); s.pastSend.Load() < total && !isClosed(s.ended); {
+		time.Sleep(time.Millisecond)
+	}
+}
+
+// stayInGroup has a reader take part in its group's rebalances until it begins to read. Whoever joins later, such as
+// another shard, would otherwise wait for it.
+func (c *conversation) stayInGroup(ctx context.Context) (stop func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	var task sync.WaitGroup
+	task.Go(func() {
+		for c.member != nil && sleep(ctx, pollEvery) == nil {
+			_ = c.member.KeepUp(ctx) // an error that stays is met again by the first read
+		}
+	})
+	return func() {
+		cancel()
+		task.Wait()
+	}
 }
 
 // Close releases what Open took.
@@ -225,13 +267,21 @@ func (s *Scenario) drop(count int64) {
 	})
 }
 
-// countRecords notes records that were sent, or that a scenario which only reads has read.
-func countRecords(t *measure.Tally, messages []*wire.Message) {
+// partitioned is a connection whose topics have partitions.
+type partitioned interface{ Partitions(topic string) int32 }
+
+// countRecords notes records that were sent, or that a scenario which only reads has read. The spread has all of a
+// topic's partitions, so that those which get nothing show.
+func countRecords(t *measure.Tally, conn wire.Conn, messages []*wire.Message) {
 	var topic string
 	var spread []int64
 	for _, m := range messages {
 		if m.Topic != topic || int(m.Partition) >= len(spread) {
-			topic, spread = m.Topic, t.Spread(m.Topic, m.Partition)
+			last := m.Partition
+			if p, ok := conn.(partitioned); ok {
+				last = max(last, p.Partitions(m.Topic)-1)
+			}
+			topic, spread = m.Topic, t.Spread(m.Topic, last)
 		}
 		spread[m.Partition]++
 		t.Bytes += int64(len(m.Key) + len(m.Value))
@@ -277,11 +327,6 @@ func (s *Scenario) employ(some, most int64, batch int, hire func() (worker, erro
 }
 
 const unlimited = math.MaxInt64 / 2
-
-// ExpectsNone reports whether the scenario only reads, and says @expect 0.
-func (s *Scenario) ExpectsNone() bool {
-	return s.first != nil && s.first.parts == 0 && s.first.expect == expectation{set: true, exactly: true}
-}
 
 // Span is the region's request line.
 func (r *Region) Span() diag.Span { return r.span }

@@ -37,6 +37,8 @@ type tracker struct {
 	pairings []*pairing
 	byID     map[pairedID][]*flight
 	over     []*flight
+	// awaited counts the flights that are not over.
+	awaited int
 	// seenAll is a time by which all that had come has been read.
 	seenAll time.Duration
 	strays  int
@@ -69,6 +71,7 @@ func (t *tracker) start(ctx context.Context) (finish func()) {
 	var err error
 	if t.judge, err = t.newTurn(ctx); err != nil {
 		t.giveUp(err)
+		return func() {}
 	}
 	reading, stopReading := context.WithCancel(ctx)
 	var tasks sync.WaitGroup
@@ -158,6 +161,9 @@ func (c *conversation) readFor(ctx context.Context, length time.Duration, take t
 // launch comes before the flights' records are sent.
 func (t *tracker) launch(flights []*flight) {
 	t.inbox <- func() {
+		if t.awaited += len(flights); len(t.flights) > 2*t.awaited { // or one lost reply would keep all after it, for its whole timeout
+			t.flights = slices.DeleteFunc(t.flights, func(f *flight) bool { return f.isOver })
+		}
 		for _, f := range flights {
 			if t.flights = append(t.flights, f); f.expect.exactly {
 				t.mustSeeAll.Store(true)
@@ -278,7 +284,7 @@ func (t *tracker) find(record *codec.Record, at time.Duration) (found *flight) {
 func (t *tracker) end(f *flight) {
 	t.judge.scope.KeepSecretsIn(f.secrets)
 	f.judge(t.judge)
-	f.isOver, t.over = true, append(t.over, f)
+	f.isOver, t.over, t.awaited = true, append(t.over, f), t.awaited-1
 	for id := range t.ids(f) {
 		same := t.byID[id]
 		for len(same) > 0 && same[0].isOver {

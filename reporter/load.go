@@ -48,6 +48,9 @@ func (r Redactor) Load(result *measure.Result) *measure.Result {
 		return l
 	})
 	masked.Thresholds = mapped(result.Thresholds, func(v measure.Verdict) measure.Verdict { v.Text = mask(v.Text); return v })
+	if b := result.Breakpoint; b != nil {
+		masked.Breakpoint = &measure.Breakpoint{Rate: b.Rate, Steps: mapped(b.Steps, func(s measure.Step) measure.Step { s.Reason = mask(s.Reason); return s })}
+	}
 	masked.Queries = mapped(result.Queries, func(q measure.Query) measure.Query {
 		return measure.Query{Text: mask(q.Text), Series: mapped(q.Series, func(s measure.Series) measure.Series { s.Name = mask(s.Name); return s })}
 	})

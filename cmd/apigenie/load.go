@@ -95,6 +95,9 @@ func (p *process) load(ctx context.Context, f *loadFlags, paths []string) error 
 		console.LoadResult(result)
 		code = verdict(ctx, result)
 	}
+	if f.share.count > 1 { // also if it made no load
+		result.Shard = &measure.Shard{Index: f.share.index, Count: f.share.count}
+	}
 	return p.writeLoad(reports, result, code)
 }
 
@@ -137,6 +140,9 @@ func (f *loadFlags) drive(ctx context.Context, p *process, session *regions.Sess
 	test.Progress = func(result *measure.Result) {
 		exposition.Store(reporter.Redactor{Secrets: p.secrets}.Load(result))
 		console.LoadProgress(result, slices.MaxFunc(test.Shapes, func(a, b measure.Shape) int { return cmp.Compare(a.Length(), b.Length()) }).Length())
+	}
+	test.Waiting = func(until time.Time) {
+		console.Note("ready, and waiting %s for --start-at", time.Until(until).Round(time.Second))
 	}
 	defer collectLazily()()
 	if f.breakpoint {

@@ -37,10 +37,7 @@ func (p *process) reportCommand() *cobra.Command {
 }
 
 func (p *process) report(ctx context.Context, f *reportFlags, paths []string) error {
-	reports, err := p.openReports(f.reports, slices.Concat(paths, f.baseline))
-	if err != nil {
-		return err
-	}
+	inputs := slices.Concat(paths, f.baseline)
 	config, tlsErr := f.tlsConfig(p)
 	parts, err := readResults(paths)
 	before, baselineErr := readResults(f.baseline)
@@ -56,6 +53,10 @@ func (p *process) report(ctx context.Context, f *reportFlags, paths []string) er
 			result.Comparison = measure.Compare(f.baseline[0], before[0], result)
 		}
 	}
+	if err != nil {
+		return err
+	}
+	reports, err := p.openReports(f.reports, inputs) // only now, since it empties the files
 	if err != nil {
 		return err
 	}

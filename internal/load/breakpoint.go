@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"math"
 	"slices"
+	"strconv"
 	"time"
 
 	"apigenie/internal/diag"
@@ -30,7 +31,7 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 	var best, last, failing *measure.Result
 	var steps []measure.Step
 	held, failed := 0.0, math.Inf(1)
-	for rate := first; len(steps) < maxSteps && failed > held*precision && rate*length.Seconds() >= 1; {
+	for rate := first; len(steps) < maxSteps && failed > held*precision && (last == nil || rate*length.Seconds() >= 1); {
 		if last != nil && !t.rest(ctx) {
 			break
 		}
@@ -46,7 +47,7 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 			failing, failed = last, rate
 		}
 		stepped(steps[len(steps)-1])
-		rate = math.Round(min(2*rate, (held+failed)/2)*100) / 100
+		rate, _ = strconv.ParseFloat(measure.Figure(min(2*rate, (held+failed)/2)), 64) // the rate that is shown is the one tried
 	}
 	if best == nil {
 		best = last
@@ -59,7 +60,9 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 	case failing.Generator.Limited:
 		note(diag.Errorf(codeGenerator, "the generator was the limit at %s/s, so the system may take more", measure.Figure(failed)).WithSeverity(diag.Warning))
 	}
-	best.Breakpoint = &measure.Breakpoint{Rate: held, Steps: steps}
+	if len(steps) > 0 {
+		best.Breakpoint = &measure.Breakpoint{Rate: held, Steps: steps}
+	}
 	best.Judge()
 	return best
 }

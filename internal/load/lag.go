@@ -26,6 +26,8 @@ type lagWatcher struct {
 	mu       sync.Mutex
 	lag      measure.Lag
 	findings diag.List
+	// final is what conclude found, and nil if it could not look.
+	final []position
 }
 
 func addWatch(watchers []*lagWatcher, watch regions.Watch, scenario int) []*lagWatcher {
@@ -90,7 +92,7 @@ func (w *lagWatcher) greet(ctx context.Context) {
 	}
 }
 
-// watch goes on through failures: only the last look decides whether there is a final lag.
+// watch goes on through failures: only conclude decides whether there is a final lag.
 func (w *lagWatcher) watch(ctx context.Context, origin time.Time) {
 	for going := true; going; going = pause(ctx, lagInterval) {
 		if positions, err := look(ctx, w.Watch); err == nil {
@@ -116,11 +118,10 @@ func (w *lagWatcher) conclude(ctx context.Context, origin time.Time) {
 	if err != nil {
 		cause := diag.From(err, "")
 		w.warn(diag.Errorf("lag.unknown", "the lag of %s cannot be read: %s", w.Group, cause.Message).WithHint("%s", cause.Hint))
-		w.lag.Final = nil
 		return
 	}
 	w.observe(time.Since(origin), atEnd)
-	ctx, cancel := context.WithTimeout(ctx, min(commitInterval, w.Timeout))
+	ctx, cancel := context.WithTimeout(ctx, commitInterval)
 	defer cancel()
 	assigned, _, err := w.Conn.Assigned(ctx, w.Group)
 	final := slices.Clone(atEnd)
@@ -138,9 +139,18 @@ func (w *lagWatcher) conclude(ctx context.Context, origin time.Time) {
 			waiting = waiting || isPending(i)
 		}
 	}
-	peak := w.lag.Timeline
-	w.observe(time.Since(origin), final)
-	w.lag.Timeline = peak // it is not a look at one moment
+	w.final = final
+}
+
+// settle makes the lag final, once nothing looks any more.
+func (w *lagWatcher) settle() {
+	timeline := w.lag.Timeline // the final lag is not a look at one moment
+	if w.final == nil {
+		w.lag.Final = nil
+		return
+	}
+	w.observe(0, w.final)
+	w.lag.Timeline = timeline
 }
 
 func (w *lagWatcher) report() (measure.Lag, diag.List) {

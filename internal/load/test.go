@@ -15,6 +15,11 @@ import (
 // afterStop is how long the iterations under way may go on once a test is stopped early.
 const afterStop = time.Second
 
+// lead is how long before --start-at the connections are made that a server would not keep open for long.
+const lead = time.Second
+
+const codeInterrupted = "run.interrupted"
+
 // Test is a load test that is ready to start.
 type Test struct {
 	File string
@@ -29,6 +34,8 @@ type Test struct {
 	Bail bool
 	// Progress is given the result so far, each second.
 	Progress func(*measure.Result)
+	// Waiting is told if all is ready well before StartAt.
+	Waiting func(until time.Time)
 
 	// answers is where the last run's replies and commits came, to tell when the system is at rest again.
 	answers []regions.Watch
@@ -53,12 +60,12 @@ func (t *Test) Run(ctx context.Context) *measure.Result {
 	context.AfterFunc(pacing, func() { time.AfterFunc(afterStop, abandon) })
 
 	r := &run{Test: t, origin: time.Now()}
-	defer r.close()
-	if r.open(pacing, working) && r.awaitStart(ctx) {
+	defer r.together((*regions.Scenario).Close)
+	if r.open(pacing, working) && r.awaitStart(pacing) {
 		r.drive(pacing, working, stop)
 	}
 	if ctx.Err() != nil {
-		r.findings.Add(diag.Errorf("run.interrupted", "the run was interrupted"))
+		r.findings.Add(diag.Errorf(codeInterrupted, "the run was interrupted"))
 	}
 	return r.result(time.Since(r.origin), true)
 }
@@ -86,15 +93,21 @@ func (r *run) open(pacing, working context.Context) bool {
 	return ok
 }
 
-func (r *run) close() {
+func (r *run) together(do func(*regions.Scenario)) {
 	var all sync.WaitGroup
 	for _, s := range r.scenarios {
-		all.Go(s.Close)
+		all.Go(func() { do(s) })
 	}
 	all.Wait()
 }
 
 func (r *run) awaitStart(ctx context.Context) bool {
+	if time.Until(r.StartAt) > lead {
+		r.Waiting(r.StartAt)
+	}
+	if pause(ctx, time.Until(r.StartAt.Add(-lead))) {
+		r.together(func(s *regions.Scenario) { s.Connect(ctx) })
+	}
 	if late := time.Since(r.StartAt); !r.StartAt.IsZero() && late > time.Second {
 		r.findings.Add(diag.Errorf("load.late", "the load started %s after --start-at", late.Round(time.Second)).WithSeverity(diag.Warning))
 	}
@@ -113,20 +126,25 @@ func pause(ctx context.Context, length time.Duration) bool {
 func (r *run) drive(pacing, working context.Context, stop func()) {
 	r.origin = time.Now()
 	watching, stopWatching := context.WithCancel(working)
-	var scenarios, watchers sync.WaitGroup
+	var work, watchers sync.WaitGroup
 	for _, s := range r.scenarios {
 		s.Pacer.Origin = r.origin
 	}
 	for _, s := range r.scenarios {
-		scenarios.Go(func() { s.Run(working) })
+		work.Go(func() { s.Run(working) })
 	}
 	for _, w := range r.watchers {
 		watchers.Go(func() { w.watch(watching, r.origin) })
+		// While the run waits for its last replies, a service works off the lag that is to be measured.
+		work.Go(func() {
+			r.together((*regions.Scenario).AwaitLastSend)
+			w.conclude(pacing, r.origin)
+		})
 	}
 	watchers.Go(func() { r.strain.watch(watching) })
 	ended := make(chan struct{})
 	go func() {
-		scenarios.Wait()
+		work.Wait()
 		close(ended)
 	}()
 	for ticks, over := time.Tick(time.Second), false; !over; {
@@ -146,9 +164,8 @@ func (r *run) drive(pacing, working context.Context, stop func()) {
 	stopWatching()
 	watchers.Wait()
 	for _, w := range r.watchers {
-		watchers.Go(func() { w.conclude(pacing, r.origin) })
+		w.settle()
 	}
-	watchers.Wait()
 }
 
 func (r *run) result(elapsed time.Duration, final bool) *measure.Result {
@@ -159,17 +176,17 @@ func (r *run) result(elapsed time.Duration, final bool) *measure.Result {
 	findings := slices.Clone(r.findings)
 	for i, s := range r.scenarios {
 		// A tick holds the second before it. So does the end, if it is only just past one.
-		at, length := elapsed-time.Second/2, s.Pacer.Elapsed()
-		if final {
-			at = max(s.Pacer.Elapsed()-time.Second/20, elapsed.Truncate(time.Second)-time.Second/2)
+		at := elapsed - time.Second/2
+		if took, isOver := s.Took(); isOver {
+			at = took - time.Second/20
 		}
-		scenario := s.Recorder.Snapshot(at, length)
-		result.Scenarios, result.Seconds = append(result.Scenarios, scenario), max(result.Seconds, length.Seconds())
+		scenario := s.Recorder.Snapshot(at, s.Pacer.Elapsed())
+		result.Scenarios, result.Seconds = append(result.Scenarios, scenario), max(result.Seconds, scenario.Seconds)
 		for _, t := range s.Load.Thresholds {
 			result.Thresholds = append(result.Thresholds, measure.Verdict{Text: t.Text, Scenario: i, Line: t.Span.Line()})
 		}
-		if findings.Add(s.Findings()...); final {
-			findings.Add(r.remarks(s, scenario, findings)...)
+		if findings.Add(slices.DeleteFunc(s.Findings(), func(f *diag.Finding) bool { return f.Code == codeInterrupted && r.findings.HasErrors() })...); final {
+			findings.Add(r.remarks(s, scenario)...)
 		}
 		result.Generator.Limited = result.Generator.Limited || s.Pacer.Saturated()
 	}
@@ -188,11 +205,11 @@ func (r *run) result(elapsed time.Duration, final bool) *measure.Result {
 	return result
 }
 
-// remarks tells of a scenario that did nothing, or was held back.
-func (r *run) remarks(s *regions.Scenario, outcome measure.Scenario, earlier diag.List) (findings diag.List) {
-	if outcome.Iterations == 0 && r.Shard == measure.Whole && !earlier.HasErrors() && !s.ExpectsNone() {
-		findings.Add(diag.Errorf("load.empty", "%s had no iterations", outcome.Name).At(s.Span()).
-			WithHint("one that only reads starts at the end of its topics, unless it says # @from earliest"))
+// remarks tells of a scenario that did too little, or was held back.
+func (r *run) remarks(s *regions.Scenario, outcome measure.Scenario) (findings diag.List) {
+	_, hasRun := s.Took()
+	if unmet := outcome.Unmet(); unmet != nil && r.Shard == measure.Whole && hasRun && !r.findings.HasErrors() && !s.Findings().HasErrors() {
+		findings.Add(unmet.At(s.Span()))
 	}
 	if s.Pacer.Saturated() {
 		findings.Add(diag.Errorf(codeGenerator, "the generator was the limit: %d iterations of %s were under way, and more had to wait", s.Pacer.Limit, outcome.Name).

@@ -45,11 +45,11 @@ func (v Verdict) Outcome() string {
 // Judge gives each threshold its verdict, and the result its own.
 func (r *Result) Judge() {
 	r.Thresholds = slices.Clone(r.Thresholds)
-	r.Passed = !slices.ContainsFunc(r.Findings, Note.IsError)
+	r.Passed = len(r.Scenarios) > 0 && !slices.ContainsFunc(r.Findings, Note.IsError)
 	for i := range r.Thresholds {
 		v := &r.Thresholds[i]
 		t, err := ParseThreshold(v.Text)
-		v.Actual, v.Passed, v.Deferred = nil, false, t.needsAllShards(r.Shard)
+		v.Actual, v.Passed, v.Deferred = nil, false, t.needsAllShards(r, v.Scenario)
 		if actual, ok := t.actual(r, v.Scenario); ok && err == nil && !v.Deferred {
 			v.Actual, v.Passed = &actual, t.holds(actual)
 		}
@@ -58,6 +58,21 @@ func (r *Result) Judge() {
 	for i := range r.Scenarios {
 		r.Passed = r.Passed && r.Unallowed(i) == 0
 	}
+}
+
+// Unmet says what is wrong with the totals of a whole scenario, or is nil. No threshold allows it.
+func (s Scenario) Unmet() *diag.Finding {
+	switch e := s.Expects; {
+	case e != nil && s.Received < e.Count:
+		return diag.Errorf("expect.timeout", "%s expected %s in all, and got %d", s.Name, diag.Count(int(e.Count), "record"), s.Received)
+	case e != nil && e.Exactly && s.Received-s.Failed > e.Count: // each shard fails only what it alone has too many
+		return diag.Errorf("expect.unexpected", "%s expected exactly %s in all, and got %d", s.Name, diag.Count(int(e.Count), "record"), s.Received)
+	case s.Iterations > 0 || e != nil && e.Exactly:
+		return nil
+	case s.Reads:
+		return diag.Errorf("load.empty", "%s read nothing", s.Name).WithHint("it starts at the end of its topics, unless it says # @from earliest")
+	}
+	return diag.Errorf("load.empty", "%s had no iterations", s.Name)
 }
 
 // IsError reports whether the note fails the run.

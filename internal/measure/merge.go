@@ -1,52 +1,12 @@
 package measure
 
 import (
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
 )
-
-// Read takes a saved result.
-func Read(data []byte) (*Result, error) {
-	var head struct {
-		Version   int
-		Scenarios json.RawMessage
-	}
-	r := &Result{}
-	switch err := json.Unmarshal(data, &head); {
-	case err != nil:
-		return nil, err
-	case head.Scenarios == nil:
-		return nil, errors.New("it is not the JSON report of a load test")
-	case head.Version != Version:
-		return nil, fmt.Errorf("it has version %d, and this apigenie reads version %d", head.Version, Version)
-	}
-	if err := json.Unmarshal(data, r); err != nil {
-		return nil, err
-	}
-	return r, r.check()
-}
-
-func (r *Result) check() error {
-	sound := r.Shard == nil || 1 <= r.Shard.Index && r.Shard.Index <= r.Shard.Count
-	fits := func(t Timeline) bool {
-		return 0 <= t.StepSeconds && t.StepSeconds < 1<<20 && len(t.Points) <= maxPoints
-	}
-	for _, v := range r.Thresholds {
-		_, err := ParseThreshold(v.Text)
-		sound = sound && err == nil && 0 <= v.Scenario && v.Scenario < len(r.Scenarios)
-	}
-	for _, s := range r.Scenarios {
-		sound = sound && fits(s.Timeline) && (s.Failed == 0 || len(s.Failures) > 0)
-	}
-	if !sound || slices.ContainsFunc(r.Lag, func(l Lag) bool { return !fits(l.Timeline) }) {
-		return errors.New("its shard, thresholds, failures or timelines do not fit together")
-	}
-	return nil
-}
 
 // Merge makes one result of all the shards of a test, and judges it.
 func Merge(shards []*Result) (*Result, error) {
@@ -55,6 +15,8 @@ func Merge(shards []*Result) (*Result, error) {
 	first := shards[0]
 	for i, shard := range shards {
 		switch {
+		case len(shard.Scenarios) == 0:
+			return nil, fmt.Errorf("shard %d of %d made no load", shard.Shard.Index, shard.Shard.Count)
 		case shard.Shard.Count != first.Shard.Count || !shard.isSameTest(first):
 			return nil, errors.New("the shards are of different tests")
 		case shard.Shard.Index <= i:
@@ -72,7 +34,7 @@ func Merge(shards []*Result) (*Result, error) {
 	whole := *first // which is the one that watched the lag
 	whole.Shard, whole.Findings, whole.Generator, whole.Scenarios = nil, []Note{}, Generator{}, slices.Clone(first.Scenarios)
 	for i, s := range whole.Scenarios {
-		whole.Scenarios[i] = Scenario{Name: s.Name, Line: s.Line, Method: s.Method, Shape: s.Shape, Reads: s.Reads}
+		whole.Scenarios[i] = Scenario{Name: s.Name, Line: s.Line, Method: s.Method, Shape: s.Shape, Reads: s.Reads, Expects: s.Expects}
 	}
 	whole.Started = slices.MinFunc(shards, func(a, b *Result) int { return a.Started.Compare(b.Started) }).Started
 	for _, shard := range shards {
@@ -87,6 +49,13 @@ func Merge(shards []*Result) (*Result, error) {
 		}
 		whole.Seconds = max(whole.Seconds, later+shard.Seconds)
 		whole.Generator = Generator{whole.Generator.CPUSeconds + shard.Generator.CPUSeconds, whole.Generator.Limited || shard.Generator.Limited}
+	}
+	for _, s := range whole.Scenarios {
+		if f := s.Unmet(); f != nil {
+			note := NoteOf(f)
+			note.File, note.Line = whole.File, s.Line
+			whole.Findings = append(whole.Findings, note)
+		}
 	}
 	whole.Judge()
 	return &whole, nil

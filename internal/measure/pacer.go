@@ -8,7 +8,8 @@ import (
 	"time"
 )
 
-// overtime is how long after the end of a shape its late iterations may still start.
+// overtime is how long the iterations that are late at the end of a shape get to start. It counts from the first of
+// them that can, or a stall at the end would lose its samples.
 const overtime = time.Second
 
 // levelCheck is how often a number of users that may be changing is looked at.
@@ -30,19 +31,21 @@ type Pacer struct {
 	active    atomic.Int64
 	saturated atomic.Bool
 	freed     chan struct{}
+	over      chan struct{}
 	running   context.Context
 	stop      func()
 
-	mu            sync.Mutex
-	stage         int
-	stageStart    time.Duration
-	issued, total int64 // in the stage, and in all
-	ended         atomic.Int64
+	mu           sync.Mutex
+	stage        int
+	stageStart   time.Duration
+	issued       int64 // in the stage
+	lastCall     time.Duration
+	total, ended atomic.Int64
 }
 
 // NewPacer returns a pacer that stops early when ctx ends.
 func NewPacer(ctx context.Context, shape Shape, shard Shard) *Pacer {
-	p := &Pacer{Shape: shape, Shard: shard, freed: make(chan struct{}, 1), Dropped: func(int64) {}}
+	p := &Pacer{Shape: shape, Shard: shard, freed: make(chan struct{}, 1), over: make(chan struct{}), Dropped: func(int64) {}}
 	p.running, p.stop = context.WithCancel(ctx)
 	return p
 }
@@ -65,7 +68,17 @@ func (p *Pacer) Elapsed() time.Duration {
 }
 
 // End notes that the shape is over, or was stopped.
-func (p *Pacer) End() { p.ended.CompareAndSwap(0, int64(max(p.Now(), 1))) }
+func (p *Pacer) End() {
+	if p.ended.CompareAndSwap(0, int64(max(p.Now(), 1))) {
+		close(p.over)
+	}
+}
+
+// Total waits for End, and returns how many iterations were handed out.
+func (p *Pacer) Total() int64 {
+	<-p.over
+	return p.total.Load()
+}
 
 // Saturated reports whether Limit has held an iteration back.
 func (p *Pacer) Saturated() bool { return p.saturated.Load() }
@@ -97,8 +110,10 @@ func (p *Pacer) Next(buffer []time.Duration) (first int64, dues []time.Duration)
 		switch {
 		case count > 0:
 			p.active.Add(count)
-			p.issued, p.total = p.issued+count, p.total+count
-			return p.total - count, buffer[:count]
+			if p.issued += count; p.lastCall == 0 && now >= p.Shape.Length() {
+				p.lastCall = now + overtime
+			}
+			return p.total.Add(count) - count, buffer[:count]
 		case pause > 0:
 			select {
 			case <-time.After(pause):
@@ -117,7 +132,7 @@ func (p *Pacer) Next(buffer []time.Duration) (first int64, dues []time.Duration)
 func (p *Pacer) takeArrivals(stage Stage, now time.Duration, dues []time.Duration) (count int64, pause time.Duration) {
 	dueBy := func(t time.Duration) int64 { return p.Shard.Share(stage.arrivals(t - p.stageStart)) }
 	all, tooLate := dueBy(p.stageStart+stage.Length), dueBy(now-p.Patience)
-	if now > p.Shape.Length()+overtime {
+	if 0 < p.lastCall && p.lastCall < now {
 		tooLate = all
 	}
 	if missed := tooLate - p.issued; missed > 0 {

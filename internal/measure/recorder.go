@@ -31,6 +31,8 @@ type Recorder struct {
 	mu       sync.Mutex
 	fresh    Tally
 	scenario Scenario
+	// first and last are when the flow that the rate is of began and ended.
+	first, last time.Time
 }
 
 // Tally is what has happened since the last snapshot.
@@ -54,7 +56,12 @@ func NewRecorder(described Scenario) *Recorder {
 func (r *Recorder) Add(note func(*Tally)) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	note(&r.fresh)
+	before := r.scenario.Flow(r.fresh.Counts)
+	if note(&r.fresh); r.scenario.Flow(r.fresh.Counts) > before {
+		if r.last = time.Now(); r.first.IsZero() {
+			r.first = r.last
+		}
+	}
 }
 
 // Sample notes a latency.
@@ -99,8 +106,8 @@ func (t *Tally) Fail(count int64, result *event.Result) (kept bool) {
 	return kept
 }
 
-// Snapshot returns all that has been noted. The latest of it goes into the timeline at a time. Elapsed is the time that
-// the rates are over.
+// Snapshot returns all that has been noted. The latest of it goes into the timeline at a time. The rates are over
+// the time elapsed, unless the answers were spread over more, as those of a system that falls behind are.
 func (r *Recorder) Snapshot(at, elapsed time.Duration) Scenario {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -113,7 +120,7 @@ func (r *Recorder) Snapshot(at, elapsed time.Duration) Scenario {
 		}
 	}
 	t.Counts, t.spread, t.failures = Counts{}, nil, nil
-	r.scenario.Seconds, r.scenario.Timeline = elapsed.Seconds(), r.scenario.Timeline.with(at, point)
+	r.scenario.Seconds, r.scenario.Timeline = max(elapsed, r.last.Sub(r.first)).Seconds(), r.scenario.Timeline.with(at, point)
 	r.scenario = r.scenario.plus(latest, 0)
 	return r.scenario
 }

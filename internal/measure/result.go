@@ -51,6 +51,8 @@ type Scenario struct {
 	Shape  string `json:"shape"`
 	// Reads is whether it only reads, so that its rates are of the records that it received.
 	Reads bool `json:"reads,omitempty"`
+	// Expects is the @expect of one that only reads.
+	Expects *Expectation `json:"expects,omitempty"`
 	Counts
 	Seconds        float64            `json:"seconds"`
 	Rate           float64            `json:"rate"`
@@ -59,6 +61,12 @@ type Scenario struct {
 	Failures       []Failure          `json:"failures"`
 	Partitions     map[string][]int64 `json:"partitions,omitempty"`
 	Timeline       Timeline           `json:"timeline"`
+}
+
+// Expectation is how many records a scenario has to read, in all its shards together.
+type Expectation struct {
+	Count   int64 `json:"count"`
+	Exactly bool  `json:"exactly"`
 }
 
 // Note is a finding, on one line. A redactor writes its message from the example.

@@ -105,8 +105,17 @@ func (t Threshold) isEarly() bool {
 }
 
 // needsAllShards reports whether one shard's figure says nothing.
-func (t Threshold) needsAllShards(shard *Shard) bool {
-	return shard != nil && (t.Metric == "rate" || t.Statistic == "count" || t.Metric == "lag" && shard.Index != 1)
+func (t Threshold) needsAllShards(r *Result, scenario int) bool {
+	switch {
+	case r.Shard == nil:
+		return false
+	case t.Metric == "lag":
+		return r.Shard.Index != 1
+	case t.Metric == "rate" || t.Statistic == "count":
+		return true
+	}
+	_, hasSamples := t.actual(r, scenario) // the other shards may have had all the users, or all the partitions
+	return !hasSamples && (r.Scenarios[scenario].Iterations == 0 || t.Metric == Timings[EndToEnd])
 }
 
 func (t Threshold) holds(actual float64) bool {
@@ -146,7 +155,7 @@ func (t Threshold) lag(r *Result, scenario int) (worst float64, ok bool) {
 			continue
 		}
 		figure := map[string]*int64{"max": l.Max, "final": l.Final}[t.Statistic]
-		if figure == nil {
+		if figure == nil || l.Final == nil { // the highest may have come after the last look
 			return 0, false
 		}
 		worse := math.Max

@@ -54,6 +54,7 @@ type Client struct {
 	connectTimeout time.Duration
 	secrets        *secret.Set
 	transports     sync.Map // by Route
+	fresh          stock
 }
 
 // NewClient returns a client that keeps what holds one of the secrets from following a redirect to another host.
