@@ -66,7 +66,8 @@ type Session struct {
 	mu       sync.Mutex
 	standIns []*standIn
 	// invalid holds a digest of each record that was sent in breach of the contract on purpose.
-	invalid map[recordDigest]bool
+	// A load test sends them without end, so only the latest two sets of maxInvalid are kept.
+	invalid, olderInvalid map[recordDigest]bool
 }
 
 // NewSession returns a session that has no connections yet.
@@ -140,6 +141,8 @@ func (s *Session) standInTroubles(asking *Region) []string {
 // recordDigest knows a record by its content, for when it is read before its place is known.
 type recordDigest [sha256.Size]byte
 
+const maxInvalid = 200_000
+
 func digest(m *wire.Message) recordDigest {
 	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", m.Topic, m.Key, m.Headers, m.Value))
 }
@@ -147,6 +150,9 @@ func digest(m *wire.Message) recordDigest {
 func (s *Session) noteInvalid(m *wire.Message) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
+	if len(s.invalid) >= maxInvalid {
+		s.invalid, s.olderInvalid = map[recordDigest]bool{}, s.invalid
+	}
 	if s.invalid != nil {
 		s.invalid[digest(m)] = true
 	}
@@ -155,5 +161,5 @@ func (s *Session) noteInvalid(m *wire.Message) {
 func (s *Session) isInvalid(m *wire.Message) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	return len(s.invalid) > 0 && s.invalid[digest(m)]
+	return len(s.invalid) > 0 && (s.invalid[digest(m)] || s.olderInvalid[digest(m)])
 }

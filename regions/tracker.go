@@ -284,6 +284,10 @@ func (t *tracker) find(record *codec.Record, at time.Duration) (found *flight) {
 func (t *tracker) end(f *flight) {
 	t.judge.scope.KeepSecretsIn(f.secrets)
 	f.judge(t.judge)
+	t.forget(f)
+}
+
+func (t *tracker) forget(f *flight) {
 	f.isOver, t.over, t.awaited = true, append(t.over, f), t.awaited-1
 	for id := range t.ids(f) {
 		same := t.byID[id]

@@ -176,6 +176,9 @@ func spread(topic string, counts []int64) (line string, hot bool) {
 	most := slices.Max(counts)
 	share := float64(most) / float64(total)
 	line = fmt.Sprintf("%s: partition %d of %d has the most records, %.0f%%", topic, slices.Index(counts, most), len(counts), 100*share)
+	if empty := len(counts) - len(slices.DeleteFunc(slices.Clone(counts), func(n int64) bool { return n == 0 })); empty > 0 {
+		line += fmt.Sprintf("; %d got none", empty)
+	}
 	return line, total >= 20*int64(len(counts)) && share > min(2/float64(len(counts)), 0.8)
 }
 
@@ -228,7 +231,9 @@ func verdictLine(r *measure.Result) string {
 	if r.Shard != nil {
 		line = fmt.Sprintf("shard %d of %d %s", r.Shard.Index, r.Shard.Count, line)
 	}
-	if breach := r.Breach(); breach != "" {
+	if i := slices.IndexFunc(r.Findings, measure.Note.IsError); i >= 0 { // it may be why a threshold is broken
+		line += " (" + r.Findings[i].Code + ")"
+	} else if breach := r.Breach(); breach != "" {
 		line += " (" + breach + ")"
 	}
 	return line

@@ -22,6 +22,9 @@ func (c *Console) LoadProgress(result *measure.Result, length time.Duration) {
 	}
 	r, p := c.Load(result), c.newPage()
 	clock := fmt.Sprintf("%s of %s", measure.Length(elapsed.Round(time.Second)), measure.Length(length))
+	if elapsed > length+time.Second/2 {
+		clock = measure.Length(elapsed.Round(time.Second)) + ", finishing"
+	}
 	var lines []string
 	for _, s := range r.Scenarios {
 		points := s.Timeline.Points

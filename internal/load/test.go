@@ -178,7 +178,7 @@ func (r *run) result(elapsed time.Duration, final bool) *measure.Result {
 		// A tick holds the second before it. So does the end, if it is only just past one.
 		at := elapsed - time.Second/2
 		if took, isOver := s.Took(); isOver {
-			at = took - time.Second/20
+			at, result.Seconds = took-time.Second/20, max(result.Seconds, took.Seconds())
 		}
 		scenario := s.Recorder.Snapshot(at, s.Pacer.Elapsed())
 		result.Scenarios, result.Seconds = append(result.Scenarios, scenario), max(result.Seconds, scenario.Seconds)

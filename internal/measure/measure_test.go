@@ -6,6 +6,7 @@ import (
 	"math/rand/v2"
 	"slices"
 	"testing"
+	"testing/synctest"
 	"time"
 )
 
@@ -126,5 +127,36 @@ func TestVerdicts(t *testing.T) {
 		if r.Judge(); r.Passed != test.passed || (r.Breach() == "") != test.passed {
 			t.Errorf("%q: passed is %t, for %q", test.thresholds, r.Passed, r.Breach())
 		}
+	}
+}
+
+func TestAStallAtTheEndKeepsItsIterations(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		p, dropped := NewPacer(t.Context(), Shape{stage(t, "100/s for 1s")}, Whole), int64(0)
+		p.Origin, p.Limit, p.Patience, p.Dropped = time.Now(), 1000, time.Minute, func(count int64) { dropped += count }
+		time.Sleep(5 * time.Second)
+		if _, dues := p.Next(make([]time.Duration, 60)); len(dues) != 60 {
+			t.Errorf("%d iterations after the stall", len(dues))
+		}
+		time.Sleep(2 * overtime) // but a generator that cannot keep up does not go on
+		if _, dues := p.Next(make([]time.Duration, 60)); len(dues) != 0 || dropped != 40 || p.Total() != 60 {
+			t.Errorf("%d more iterations, and %d dropped", len(dues), dropped)
+		}
+	})
+}
+
+func TestARateIsOverTheTimeThatItsAnswersTook(t *testing.T) {
+	for gap, want := range map[time.Duration]float64{10 * time.Millisecond: 101, 100 * time.Millisecond: 10.1} {
+		synctest.Test(t, func(t *testing.T) {
+			r := NewRecorder(Scenario{})
+			time.Sleep(time.Minute) // a latency that they all have takes nothing from it
+			for range 101 {
+				time.Sleep(gap)
+				r.Add(func(t *Tally) { t.Sent++ })
+			}
+			if got := r.Snapshot(0, time.Second).Rate; got != want {
+				t.Errorf("an answer every %s is %g/s, want %g", gap, got, want)
+			}
+		})
 	}
 }
