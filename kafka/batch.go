@@ -43,7 +43,7 @@ func (q *queue) nextBatch(s *slab) (batch *sarama.RecordBatch, bytes int) {
 	start, firstMillis := len(s.pointers), first.Time.UnixMilli()
 	for i, m := range q.messages {
 		more := size(m)
-		if i > 0 && (i == q.limit || bytes+more > maxBatchBytes || m.Compression != first.Compression) {
+		if i > 0 && (i == q.limit || bytes+more > maxBatchBytes || m.Compression != first.Compression || m.Time.IsZero() != first.Time.IsZero()) {
 			break
 		}
 		record := s.add(m)

@@ -12,9 +12,6 @@ import (
 	"apigenie/regions"
 )
 
-// maxEmbeddedPartitions keeps a mistyped partition number from taking all memory.
-const maxEmbeddedPartitions = 10_000
-
 // startEmbedded starts a broker with the contract's topics. A topic has the partitions that its channel says, or else
 // enough for the partition numbers that the files write.
 func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract, retainBytes int) (*kafkatest.Cluster, error) {
@@ -24,6 +21,11 @@ func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract, retainByt
 			topics[name] = kafkatest.Topic{Name: name, Partitions: max(count, topics[name].Partitions)}
 		}
 	}
+	return kafkatest.Start(kafkatest.Options{RetainBytes: retainBytes, Topics: withContractTopics(topics, contract)})
+}
+
+// withContractTopics adds the topics of a contract's channels, and lists them all.
+func withContractTopics(topics map[string]kafkatest.Topic, contract *asyncapi.Contract) (all []kafkatest.Topic) {
 	if contract != nil {
 		for _, channel := range contract.Channels() {
 			name, fixed := channel.FixedTopic()
@@ -40,14 +42,13 @@ func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract, retainByt
 			topics[name] = topic
 		}
 	}
-	options := kafkatest.Options{RetainBytes: retainBytes}
 	for _, name := range slices.Sorted(maps.Keys(topics)) {
 		if topic := topics[name]; kafka.CheckTopic(name) == nil {
-			topic.Partitions = min(topic.Partitions, maxEmbeddedPartitions)
-			options.Topics = append(options.Topics, topic)
+			topic.Partitions = min(topic.Partitions, kafkatest.MaxPartitions)
+			all = append(all, topic)
 		}
 	}
-	return kafkatest.Start(options)
+	return all
 }
 
 // embeddedRegistry starts a registry when its URL is first asked for, since most runs need none.

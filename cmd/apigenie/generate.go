@@ -2,14 +2,11 @@ package main
 
 import (
 	"cmp"
-	"errors"
 	"io"
 	"io/fs"
-	"os"
 
 	"github.com/spf13/cobra"
 
-	"apigenie/asyncapi"
 	"apigenie/internal/diag"
 	"apigenie/internal/generate"
 )
@@ -43,15 +40,11 @@ func (p *process) generate(f generateFlags) error {
 	if len(f.specs) == 0 {
 		return usage("generate needs a document, named with --spec")
 	}
-	project, err := p.newProject(projectFlags{})
+	contract, err := p.loadContract(f.specs)
 	if err != nil {
 		return err
 	}
-	if project.loadSpecs(f.specs); project.findings.HasErrors() {
-		p.console(p.stderr).Findings(project.findings)
-		return exitUnusable
-	}
-	suite := generate.Write(asyncapi.NewContract(project.compiler.Specs...), f.Options)
+	suite := generate.Write(contract, f.Options)
 	if suite.Regions == 0 {
 		suite.Warnings.Add(diag.Errorf("generate.empty", "the suite has no region").WithSeverity(diag.Warning))
 	}
@@ -59,7 +52,7 @@ func (p *process) generate(f generateFlags) error {
 	if f.output == "" || f.output == "-" {
 		_, err = io.WriteString(p.stdout, suite.Text)
 	} else {
-		err = writeSuite(f.output, suite.Text, f.force)
+		err = writeSuite(f.output, suite.Text, f.force, 0o666)
 	}
 	if err != nil {
 		return diag.From(err, "file.unwritable")
@@ -67,15 +60,9 @@ func (p *process) generate(f generateFlags) error {
 	return nil
 }
 
-func writeSuite(path, text string, replace bool) error {
-	ifExists := os.O_EXCL
-	if replace {
-		ifExists = os.O_TRUNC
-	}
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|ifExists, 0o666)
-	if errors.Is(err, fs.ErrExist) {
-		return diag.Errorf("file.exists", "%s already exists", path).WithHint("pass --force to replace it")
-	} else if err != nil {
+func writeSuite(path, text string, replace bool, mode fs.FileMode) error {
+	file, err := createFile(path, replace, mode)
+	if err != nil {
 		return err
 	}
 	_, err = file.WriteString(text)

@@ -54,7 +54,8 @@ func (p *process) execute(ctx context.Context, args []string) int {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(p.runCommand(), p.loadCommand(), p.reportCommand(), p.versionCommand(), p.checkCommand(), p.generateCommand(), p.mockCommand(), p.initCommand())
-	for _, name := range []string{"broker", "record", "replay", "lsp"} {
+	root.AddCommand(p.brokerCommand(), p.recordCommand(), p.replayCommand())
+	for _, name := range []string{"lsp"} {
 		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
 			return diag.Unsupported("the command " + name)
 		}})

@@ -11,10 +11,11 @@ import (
 
 // region is a KAFKA region on its way into the suite. All but its title and comments is already safe to write.
 type region struct {
-	title, comment, note string
-	directives           []string
-	topic, subscribe     string
-	key, body            string
+	title, comment, note   string
+	directives             []string
+	topic, subscribe       string
+	key, body              string
+	partition, compression string
 	// unchecked is whether the region turns the contract off.
 	unchecked bool
 }
@@ -82,7 +83,7 @@ func (r *region) String() string {
 		text.WriteString(directive + "\n")
 	}
 	text.WriteString("KAFKA {{broker}}\n")
-	for _, header := range [][2]string{{"topic", r.topic}, {"subscribe", r.subscribe}, {"key", r.key}} {
+	for _, header := range [][2]string{{"topic", r.topic}, {"subscribe", r.subscribe}, {"key", r.key}, {"partition", r.partition}, {"compression", r.compression}} {
 		if header[1] != "" {
 			text.WriteString(header[0] + ": " + header[1] + "\n")
 		}

@@ -1,119 +1,145 @@
-// Package kafkatest runs a Kafka cluster inside the process, on loopback. It is built on kfake, which speaks the
-// protocol and keeps its records in memory.
+// Package kafkatest runs a Kafka cluster inside the process, for tests in which any client may take part.
+//
+//	cluster := kafkatest.New(t, kafkatest.Options{Topics: []kafkatest.Topic{{Name: "orders", Partitions: 3}}})
+//	startService(t, cluster.Addr())
+//	err := cluster.Send(t.Context(), "orders", []byte("o-1"), []byte(`{"sku": "A"}`))
+//	receipt, err := cluster.Consume(ctx, "receipts")
+//
+// It is built on kfake, which speaks the protocol, and mends what other clients need mended.
 package kafkatest
 
 import (
+	"context"
 	"crypto/rand"
-	"crypto/tls"
+	"errors"
 	"fmt"
-	"net"
-	"strconv"
 	"sync"
 
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kfake"
 	"github.com/twmb/franz-go/pkg/kmsg"
-	"github.com/twmb/franz-go/pkg/kversion"
+
+	"apigenie/internal/diag"
 )
 
-// Options describe a cluster. The zero value is one broker that creates topics of one partition on first use.
-type Options struct {
-	Brokers int
-	Topics  []Topic
-	// NoAutoCreate stops topics being created on first use.
-	NoAutoCreate bool
-	TLS          *tls.Config
-	// Users switches on SASL and ACLs.
-	Users []User
-	// Advertise is the host:port that the brokers tell clients to use, in place of their own.
-	Advertise string
-	// RetainBytes, if set, is about how much each partition keeps. Otherwise all records stay in memory.
-	RetainBytes int
-	// Versions, if set, limits the brokers to the requests of an older Kafka.
-	Versions *kversion.Versions
-}
-
-// Topic is a topic to create.
-type Topic struct {
-	Name       string
-	Partitions int
-	Config     map[string]string
-}
-
-// User can log in with PLAIN and both SCRAM mechanisms. One that is not Restricted may do anything.
-type User struct {
-	Name, Password string
-	Restricted     bool
-}
-
-// Cluster is a running cluster.
+// Cluster is a running cluster. It is safe for concurrent use.
 type Cluster struct {
+	options   Options
 	fake      *kfake.Cluster
 	listeners []*listener
-	closing   sync.Once
+	data      *dataDir
+	// owner is who the cluster's own clients log in as.
+	owner         User
+	createsTopics bool
+	// started is closed once requests may be served.
+	started chan struct{}
+	clients clients
+	memory  memory
+	closing sync.Once
 }
 
-// Start returns a cluster that is ready for clients.
+// TB is what New needs of a testing.TB.
+type TB interface {
+	Helper()
+	Fatal(args ...any)
+	Cleanup(func())
+}
+
+// New starts a cluster that is closed when the test ends.
+func New(tb TB, options Options) *Cluster {
+	tb.Helper()
+	c, err := Start(options)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	tb.Cleanup(c.Close)
+	return c
+}
+
+// Start returns a cluster that is ready for clients. The caller closes it.
 func Start(options Options) (*Cluster, error) {
-	c := &Cluster{}
-	configs := map[string]string{"auto.create.topics.enable": strconv.FormatBool(!options.NoAutoCreate)}
-	if options.RetainBytes > 0 {
-		configs["log.retention.bytes"], configs["log.cleaner.backoff.ms"] = strconv.Itoa(options.RetainBytes), "100"
-	}
-	settings := []kfake.Opt{
-		kfake.NumBrokers(max(options.Brokers, 1)), kfake.DefaultNumPartitions(1), kfake.ClusterID(rand.Text()[:22]),
-		kfake.BrokerConfigs(configs),
-		kfake.ListenFn(func(network, address string) (net.Listener, error) {
-			l, err := listen(network, address, options.Advertise)
-			if err == nil {
-				c.listeners = append(c.listeners, l)
-			}
-			return l, err
-		}),
-	}
-	if !options.NoAutoCreate {
-		settings = append(settings, kfake.AllowAutoTopicCreation())
-	}
-	if options.Versions != nil {
-		settings = append(settings, kfake.MaxVersions(options.Versions))
-	}
-	if options.TLS != nil {
-		settings = append(settings, kfake.TLS(options.TLS))
-	}
-	for _, user := range options.Users {
-		settings = append(settings, kfake.EnableSASL(), kfake.EnableACLs())
-		for _, mechanism := range []string{"PLAIN", "SCRAM-SHA-256", "SCRAM-SHA-512"} {
-			if user.Restricted {
-				settings = append(settings, kfake.User(mechanism, user.Name, user.Password))
-			} else {
-				settings = append(settings, kfake.Superuser(mechanism, user.Name, user.Password))
-			}
-		}
-	}
-	var err error
-	if c.fake, err = kfake.NewCluster(settings...); err != nil {
-		return nil, fmt.Errorf("cannot start the embedded broker: %w", err)
-	}
-	c.watchCreation()
-	for _, topic := range options.Topics {
-		if err := c.CreateTopic(topic); err != nil {
-			c.Close()
-			return nil, err
-		}
+	c := &Cluster{options: options, owner: User{Name: "kafkatest-" + rand.Text(), Password: rand.Text()}, started: make(chan struct{})}
+	if err := c.start(); err != nil {
+		c.Close()
+		return nil, err
 	}
 	return c, nil
 }
 
-// Addr is the host:port of the first broker.
-func (c *Cluster) Addr() string { return c.listeners[0].Listener.Addr().String() }
-
-// CreateTopic creates a topic, with one partition unless it says more.
-func (c *Cluster) CreateTopic(topic Topic) error {
-	if err := c.fake.CreateTopic(topic.Name, int32(max(topic.Partitions, 1)), topic.Config); err != nil {
-		return fmt.Errorf("cannot create the topic %s: %w", topic.Name, err)
+func (c *Cluster) start() error {
+	settings, err := c.options.settings()
+	if err == nil && c.options.DataDir != "" {
+		c.data, err = openDataDir(c.options.DataDir)
 	}
-	c.requireKeys(topic.Name, topic.Config[cleanupPolicy])
+	if err != nil {
+		return err
+	}
+	if c.fake, err = kfake.NewCluster(c.fakeOptions(settings)...); err != nil {
+		return diag.From(fmt.Errorf("cannot start the broker: %w", err), "broker.failed")
+	}
+	c.watchCreation()
+	if c.data != nil {
+		if err := errors.Join(c.data.forgetOptions(), c.adoptStoredTopics()); err != nil {
+			return err
+		}
+	}
+	for _, topic := range c.options.Topics {
+		if has := len(c.fake.PartitionInfos(topic.Name)); c.data == nil || has == 0 {
+			err = c.CreateTopic(topic)
+		} else if has < topic.Partitions {
+			err = diag.Errorf("topic.invalid", "%s has %s in %s, not %d", topic.Name, diag.Count(has, "partition"), c.options.DataDir, topic.Partitions).
+				WithHint("add partitions with a Kafka client, or use another directory")
+		}
+		if err != nil {
+			return err
+		}
+	}
+	close(c.started)
 	return nil
+}
+
+// Addr is the host:port at which the first broker listens.
+func (c *Cluster) Addr() string { return c.listeners[0].address }
+
+// Advertised lists the host:port that each broker tells clients to use.
+func (c *Cluster) Advertised() []string {
+	addresses := make([]string, len(c.listeners))
+	for i, l := range c.listeners {
+		addresses[i] = l.advertised
+	}
+	return addresses
+}
+
+// StopBroker ends the connections of a broker, counted from 0, and refuses new ones. Its partitions move to the brokers
+// that still run, if any do. The groups and transactions that it coordinates wait for it.
+func (c *Cluster) StopBroker(broker int) error {
+	if broker < 0 || broker >= len(c.listeners) {
+		return fmt.Errorf("there is no broker %d", broker)
+	}
+	c.listeners[broker].stop()
+	var running []int32
+	for node, l := range c.listeners {
+		if l.isRunning() {
+			running = append(running, int32(node))
+		}
+	}
+	topics, err := c.topics()
+	for i := 0; i < len(topics) && len(running) > 0; i++ {
+		for _, p := range c.fake.PartitionInfos(topics[i]) {
+			if !c.listeners[p.Leader].isRunning() {
+				err = errors.Join(err, c.fake.MoveTopicPartition(topics[i], p.Partition, running[int(p.Partition)%len(running)]))
+			}
+		}
+	}
+	return err
+}
+
+// RestartBroker starts a broker again at its address, with all its records. It stops it first if it is running.
+func (c *Cluster) RestartBroker(broker int) error {
+	if err := c.StopBroker(broker); err != nil {
+		return err
+	}
+	return c.listeners[broker].open()
 }
 
 // Intercept lets a test answer requests of one kind in the brokers' place. Answering nil leaves a request to them.
@@ -142,6 +168,25 @@ func (c *Cluster) StoreButTimeOut() {
 
 // Close stops the brokers and ends their connections.
 func (c *Cluster) Close() {
-	c.closing.Do(c.fake.Close)
-	c.Disconnect()
+	c.closing.Do(func() {
+		c.clients.close()
+		if c.fake != nil {
+			c.fake.Close()
+		}
+		for _, l := range c.listeners {
+			l.stop()
+		}
+		if c.data != nil {
+			c.data.close()
+		}
+	})
+}
+
+// request asks the brokers as the owner.
+func (c *Cluster) request(request kmsg.Request) (kmsg.Response, error) {
+	client, err := c.client(asking)
+	if err != nil {
+		return nil, err
+	}
+	return client.Request(context.Background(), request)
 }

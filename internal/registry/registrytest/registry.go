@@ -1,17 +1,18 @@
 // Package registrytest runs a schema registry with Confluent's API inside the process. It keeps its schemas in
-// memory, and does not check that a new version is compatible with the earlier ones.
+// memory, or a file, and does not check that a new version is compatible with the earlier ones.
 package registrytest
 
 import (
 	"cmp"
 	"fmt"
-	"net"
 	"net/http"
 	"strings"
 	"sync/atomic"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/sr/srfake"
+
+	"apigenie/internal/wire"
 )
 
 // Config is how a registry is served. The zero Config takes a free port on loopback, and asks for no credentials.
@@ -19,12 +20,15 @@ type Config struct {
 	Address string
 	// Authorization is the exact header that every request must carry.
 	Authorization string
+	// Journal, if set, is the file that keeps the schemas for the next registry that is given it.
+	Journal string
 }
 
 // Registry is a running registry.
 type Registry struct {
 	store    *srfake.Registry
 	server   *http.Server
+	journal  *journal
 	url      string
 	requests atomic.Int64
 	stopped  chan struct{}
@@ -32,13 +36,19 @@ type Registry struct {
 
 // Start returns once the registry takes connections.
 func Start(config Config) (*Registry, error) {
-	listener, err := net.Listen("tcp", cmp.Or(config.Address, "127.0.0.1:0"))
+	listener, err := wire.Listen(cmp.Or(config.Address, "127.0.0.1:0"))
 	if err != nil {
 		return nil, fmt.Errorf("cannot start the schema registry: %w", err)
 	}
 	r := &Registry{
 		store: srfake.NewRegistry(srfake.WithAuth(config.Authorization)),
 		url:   "http://" + listener.Addr().String(), stopped: make(chan struct{}),
+	}
+	if config.Journal != "" {
+		if err := r.openJournal(config.Journal, config.Authorization); err != nil {
+			_ = listener.Close()
+			return nil, fmt.Errorf("cannot read the stored schemas: %w", err)
+		}
 	}
 	r.server = &http.Server{Handler: http.HandlerFunc(r.serve), ReadHeaderTimeout: time.Minute}
 	go func() {
@@ -50,8 +60,21 @@ func Start(config Config) (*Registry, error) {
 
 func (r *Registry) serve(w http.ResponseWriter, request *http.Request) {
 	r.requests.Add(1)
-	switch path := request.URL.EscapedPath(); {
-	case request.Method == http.MethodPost && strings.HasSuffix(path, "/versions") && !strings.Contains(path, "/compatibility/"):
+	if r.journal != nil && (isRegistration(request) || request.Method == http.MethodPut || request.Method == http.MethodDelete) {
+		r.journal.keep(w, request, r.route)
+	} else {
+		r.route(w, request)
+	}
+}
+
+func isRegistration(request *http.Request) bool {
+	path := request.URL.EscapedPath()
+	return request.Method == http.MethodPost && strings.HasSuffix(path, "/versions") && !strings.Contains(path, "/compatibility/")
+}
+
+func (r *Registry) route(w http.ResponseWriter, request *http.Request) {
+	switch {
+	case isRegistration(request):
 		r.serveRegistration(w, request)
 	case request.URL.Query().Get("format") == "serialized":
 		r.serveSerialized(w, request)
@@ -69,5 +92,7 @@ func (r *Registry) Requests() int { return int(r.requests.Load()) }
 // Close stops the registry and ends its connections.
 func (r *Registry) Close() {
 	_ = r.server.Close()
-	<-r.stopped
+	if <-r.stopped; r.journal != nil {
+		_ = r.journal.file.Close()
+	}
 }

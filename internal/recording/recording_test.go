@@ -1,0 +1,118 @@
+package recording
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"io"
+	"os"
+	"reflect"
+	"strings"
+	"testing"
+	"time"
+	"unicode/utf8"
+
+	"apigenie/internal/wire"
+)
+
+const heading = `{"format":"apigenie-recording","version":1}` + "\n"
+
+func readAll(text string) (r *Reader, all []Record, err error) {
+	for r, err = NewReader(strings.NewReader(text), "r"); err == nil; {
+		var records []Record
+		records, err = r.Next()
+		for _, record := range records {
+			record.Message = *record.Detach()
+			all = append(all, record)
+		}
+	}
+	if errors.Is(err, io.EOF) {
+		err = nil
+	}
+	return r, all, err
+}
+
+func version1(t *testing.T) (string, []Record) {
+	text, err := os.ReadFile("testdata/version1.jsonl")
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(text), []Record{
+		{Line: 2, Side: Fetched, Message: wire.Message{
+			Topic: "orders", Partition: 2, Offset: 7, Time: time.UnixMilli(1700000000123), Compression: "zstd", Key: []byte{0xff, 0},
+			Headers: []wire.Header{{Name: "a", Value: []byte("1")}, {Name: "a"}, {Value: []byte{}}}, Value: []byte("{\"é\":\"\\\"}\r\n\t"),
+		}},
+		{Line: 3, Side: Produced, Message: wire.Message{Topic: "receipts", Offset: wire.Unset, Key: []byte{}}},
+		{Line: 4, Message: wire.Message{Topic: "orders", Time: time.UnixMilli(0), Value: []byte{}}},
+	}
+}
+
+func TestVersion1OpensWhole(t *testing.T) {
+	text, want := version1(t)
+	for _, saved := range []string{text, strings.TrimSpace(text), "\ufeff" + strings.ReplaceAll(text, "\n", " \r\n") + "\r\n"} {
+		r, got, err := readAll(saved)
+		if err != nil || !reflect.DeepEqual(got, want) || r.CutAt != 0 || r.Heading.Partitions["orders"] != 3 {
+			t.Errorf("%q gave %v, %v", saved, got, err)
+		}
+	}
+}
+
+func TestACutAnywhereLeavesTheWholeRecords(t *testing.T) {
+	text, want := version1(t)
+	text += `{"topic":"t","partition":0,"value":"\u00e9\ud83d\ude00"}`
+	for end := strings.Index(text, "\n"); end < len(text); end++ {
+		whole := strings.Count(text[:end+1], "\n") - 1
+		r, got, err := readAll(text[:end])
+		if isCut := text[end] != '\n' && text[end-1] != '\n'; err != nil || len(got) != whole || whole > 0 && !reflect.DeepEqual(got, want[:whole]) || (r.CutAt > 0) != isCut {
+			t.Fatalf("cut to %q gave %d records, and %v", text[:end], len(got), err)
+		}
+	}
+}
+
+func TestMistakesAreNamed(t *testing.T) {
+	for line, want := range map[string]string{
+		`{"topic":"t","partition":0}`:                                     "needs a topic, a partition and a value",
+		`{"topic":"t","partition":-1,"value":""}`:                         "a whole number",
+		`{"topic":"t","partition":4294967296,"value":""}`:                 "over the limit",
+		`{"topic":"a b","partition":0,"value":""}`:                        "not a topic's name",
+		`{"topic":"t","partition":0,"value":1}`:                           "expected a string",
+		`{"topic":"t","partition":0,"value":{"base64":"!"}}`:              "base64",
+		`{"topic":"t","partition":0,"value":"\x"}`:                        "escape",
+		`{"topic":"t","partition":0,"value":"\u12"}`:                      "escape",
+		`{"topic":"t","partition":0,"compression":"zip","value":""}`:      "the compression is one of",
+		`{"topic":"t","partition":0,"value":""}{}`:                        "more after",
+		`{"topic":"t","partition":0,"value":"` + "\xe9" + `"}`:            "not UTF-8",
+		`{"topic":"t",` + "\n" + `{"topic":"t","partition":0,"value":""}`: "breaks off",
+	} {
+		if _, _, err := readAll(heading + line); err == nil || !strings.Contains(err.Error(), "r:2: ") || !strings.Contains(err.Error(), want) {
+			t.Errorf("%s gave %v, want %q", line, err, want)
+		}
+	}
+}
+
+// FuzzBytesAreExact also holds the lines to encoding/json, in both directions.
+func FuzzBytesAreExact(f *testing.F) {
+	for _, seed := range []string{"", `"\`, "a\n\r\t", "\x00\x1b\x7f", "é😀\u2028\ufffd<\u0085", "\xff", strings.Repeat(`"x`, chunkBytes)} {
+		f.Add([]byte(seed))
+	}
+	f.Fuzz(func(t *testing.T, data []byte) {
+		data = append([]byte{}, data...)
+		var file bytes.Buffer
+		m := wire.Message{Topic: "t", Key: data, Value: data, Headers: []wire.Header{{Name: string(data), Value: data}}}
+		w, err := NewWriter(&file, Heading{})
+		if err = errors.Join(err, w.Add(&m, ""), w.Flush()); err != nil {
+			t.Fatal(err)
+		}
+		var generic map[string]any
+		_, line, _ := bytes.Cut(file.Bytes(), []byte("\n"))
+		if err := json.Unmarshal(line, &generic); err != nil || !utf8.Valid(line) {
+			t.Fatalf("%q: %v", line, err)
+		}
+		_ = json.NewEncoder(&file).Encode(generic)
+		_, got, err := readAll(file.String())
+		if err != nil || len(got) != 2 || !reflect.DeepEqual(got[0].Message, m) || !reflect.DeepEqual(got[1].Message, m) {
+			t.Fatalf("%.200q was not read back: %v", &file, err)
+		}
+		_, _, _ = readAll(heading + string(data)) // which must not panic
+	})
+}
