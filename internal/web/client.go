@@ -7,6 +7,7 @@ import (
 	"crypto/tls"
 	"errors"
 	"fmt"
+	"io"
 	"net"
 	"net/http"
 	"net/http/cookiejar"
@@ -39,6 +40,9 @@ type Request struct {
 	// Jar may be nil.
 	Jar http.CookieJar
 	Route
+
+	// opens is whether a response that accepts the request is left unread.
+	opens bool
 }
 
 // Response is a response with its whole body, uncompressed.
@@ -46,6 +50,8 @@ type Response struct {
 	Status int
 	Header http.Header
 	Body   []byte
+
+	stream io.ReadCloser
 }
 
 // Client keeps connections. It is safe for concurrent use.
@@ -72,6 +78,25 @@ func NewJar() http.CookieJar {
 func (c *Client) Do(ctx context.Context, r Request) (*Response, error) {
 	ctx, cancel := context.WithTimeout(ctx, r.Timeout)
 	defer cancel()
+	return c.follow(ctx, r)
+}
+
+// Open is Do for a stream. The body of a 101 or a 200 stays open until it is closed, whatever becomes of ctx.
+func (c *Client) Open(ctx context.Context, r Request) (*http.Response, error) {
+	life, end := context.WithCancel(context.WithoutCancel(ctx))
+	defer context.AfterFunc(ctx, end)()
+	r.opens = true
+	response, err := c.follow(life, r)
+	if err != nil {
+		return nil, err
+	}
+	if response.stream == nil {
+		response.stream = io.NopCloser(bytes.NewReader(response.Body))
+	}
+	return &http.Response{StatusCode: response.Status, Header: response.Header, Body: response.stream}, nil
+}
+
+func (c *Client) follow(ctx context.Context, r Request) (*Response, error) {
 	answer := ""
 	for redirects := 0; ; {
 		request, err := r.build(ctx, answer)
@@ -182,15 +207,19 @@ func (c *Client) roundTrip(request *http.Request, r *Request) (*Response, error)
 	if err != nil {
 		return nil, err
 	}
-	defer response.Body.Close()
 	if r.Version == HTTP2 && response.ProtoMajor != 2 {
+		response.Body.Close()
 		return nil, fmt.Errorf("it answered in %s", response.Proto)
 	}
 	if r.Jar != nil {
 		r.Jar.SetCookies(request.URL, response.Cookies())
 	}
+	if r.opens && (response.StatusCode == http.StatusOK || response.StatusCode == http.StatusSwitchingProtocols) {
+		return &Response{Status: response.StatusCode, Header: response.Header, stream: response.Body}, nil
+	}
+	defer response.Body.Close()
 	body, err := readBody(response)
-	return &Response{response.StatusCode, response.Header, body}, err
+	return &Response{Status: response.StatusCode, Header: response.Header, Body: body}, err
 }
 
 func (r *Request) explain(ctx context.Context, host string, err error) *diag.Finding {

@@ -1,6 +1,10 @@
 package wire
 
-import "context"
+import (
+	"context"
+
+	"apigenie/internal/diag"
+)
 
 // Groups is what a broker offers for consumer groups. Only Join changes one.
 type Groups interface {
@@ -11,6 +15,24 @@ type Groups interface {
 	Committed(ctx context.Context, group string, partitions []Mark) ([]Mark, error)
 	// Assigned returns the partitions that a group's members hold, by topic, and the group's state.
 	Assigned(ctx context.Context, group string) (assigned map[string][]int32, state string, err error)
+}
+
+// NoGroups is the Groups of a protocol that has none.
+type NoGroups struct{}
+
+func errNoGroups() error { return diag.Errorf("group.failed", "only Kafka has consumer groups") }
+
+// Join fails.
+func (NoGroups) Join(context.Context, []Mark, MemberOptions) (Member, error) {
+	return nil, errNoGroups()
+}
+
+// Committed fails.
+func (NoGroups) Committed(context.Context, string, []Mark) ([]Mark, error) { return nil, errNoGroups() }
+
+// Assigned fails.
+func (NoGroups) Assigned(context.Context, string) (map[string][]int32, string, error) {
+	return nil, "", errNoGroups()
 }
 
 // MemberOptions are a member's settings.

@@ -7,14 +7,34 @@ import (
 	"time"
 )
 
-// Unset is the partition of a message that has not been routed, and the offset of one that has no known place.
+// Unset is the partition of a message that has not been routed or whose protocol has none, and
+// the offset of one that has no known place.
 const Unset = -1
 
 // Header is one header of a message. A nil value is null, which is not empty.
 type Header struct {
 	Name  string
 	Value []byte
+	// Builtin is whether it stands for a field of the protocol's own, and so is none of the application's headers.
+	Builtin bool
 }
+
+// The names of the builtin headers.
+const (
+	QoS             = "qos"
+	Retain          = "retain"
+	ResponseTopic   = "responseTopic"
+	CorrelationData = "correlationData"
+	ContentType     = "contentType"
+	MessageExpiry   = "messageExpiryInterval"
+	PayloadFormat   = "payloadFormatIndicator"
+
+	Frame       = "frame"
+	Subprotocol = "subprotocol"
+
+	EventName = "event"
+	EventID   = "id"
+)
 
 // Message is one record. A nil key or value is null, which is not empty.
 type Message struct {
@@ -50,6 +70,23 @@ func (m *Message) Header(name string) ([]byte, bool) {
 		}
 	}
 	return nil, false
+}
+
+// Builtin returns the value of a builtin header, or "".
+func (m *Message) Builtin(name string) string {
+	for _, h := range slices.Backward(m.Headers) {
+		if h.Builtin && h.Name == name {
+			return string(h.Value)
+		}
+	}
+	return ""
+}
+
+// AddBuiltin adds a builtin header, unless its text is empty.
+func (m *Message) AddBuiltin(name, text string) {
+	if text != "" {
+		m.Headers = append(m.Headers, Header{Name: name, Value: []byte(text), Builtin: true})
+	}
 }
 
 // Detach copies the message out of the buffer that it was read into, so that keeping it does not keep its whole batch.
