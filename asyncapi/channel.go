@@ -2,7 +2,6 @@ package asyncapi
 
 import (
 	"cmp"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -31,8 +30,12 @@ type Channel struct {
 	uses     map[Action][]Use
 	spelled  string // Topic, or else ID, in the characters that Kafka allows
 	// byID is whether the id may stand for the topic, because the author left the address out.
-	byID     bool
-	offKafka bool // its servers are all of other protocols
+	byID      bool
+	elsewhere bool // its servers are all of other protocols
+	// base is the original of a channel that is seen on another protocol than Kafka.
+	base      *Channel
+	protocol  Protocol
+	handshake func() (handshake, *diag.Finding)
 	// template is compiled when a topic is first looked for among the templates.
 	template func() *template
 }
@@ -71,25 +74,14 @@ func (d *Document) newChannel(entry *tree.Node) *Channel {
 		}
 	}
 	c.fault = d.faultSince(before)
-	c.offKafka = !d.onKafka(n.Get("servers").List())
+	_, isServed := d.serverFor(Kafka, n.Get("servers").List())
+	c.elsewhere, c.handshake = !isServed, d.handshakeOf(n)
 	c.template = sync.OnceValue(c.compileTemplate)
 	d.channels[entry] = c
 	if d.channels[n] == nil {
 		d.channels[n] = c
 	}
 	return c
-}
-
-func (d *Document) onKafka(servers []*tree.Node) bool {
-	if len(servers) == 0 {
-		servers = d.get(d.root, "servers").Members()
-	}
-	return len(servers) == 0 || slices.ContainsFunc(servers, func(server *tree.Node) bool {
-		if name := server.Text(); name != "" {
-			server = d.get(d.root, "servers", name)
-		}
-		return strings.HasPrefix(strings.ToLower(d.get(server, "protocol").Text()), "kafka")
-	})
 }
 
 // Uses lists what may travel on the channel when the application takes this action, and whether it ever does.
@@ -138,8 +130,11 @@ func (c *Channel) isTemplate() bool { return strings.Contains(c.name(), "{") }
 // FixedTopic is the channel's topic, if it has just one.
 func (c *Channel) FixedTopic() (string, bool) { return c.name(), c.name() != "" && !c.isTemplate() }
 
-// Has reports whether a topic belongs to the channel.
+// Has reports whether a topic belongs to the channel, or on MQTT whether a filter matches one that does.
 func (c *Channel) Has(topic string) bool {
+	if c.protocol.isFilter(topic) {
+		return c.overlaps(topic)
+	}
 	if !c.isTemplate() {
 		return c.name() == topic
 	}

@@ -17,6 +17,7 @@ import (
 type Contract struct {
 	Documents []*Document
 
+	protocol Protocol
 	channels []*Channel
 	byName   map[string][]*Channel // those with a fixed topic
 	names    func() []string
@@ -32,7 +33,11 @@ func NewContract(documents ...*Document) *Contract {
 	if len(documents) == 0 {
 		return nil
 	}
-	c := &Contract{Documents: distinct(documents), byName: map[string][]*Channel{}}
+	return newContract(Kafka, documents)
+}
+
+func newContract(p Protocol, documents []*Document) *Contract {
+	c := &Contract{Documents: distinct(documents), protocol: p, byName: map[string][]*Channel{}}
 	for _, d := range c.Documents {
 		c.channels = append(c.channels, d.Channels...)
 		for _, operation := range d.Operations { // they may use channels that are only components
@@ -42,8 +47,9 @@ func NewContract(documents ...*Document) *Contract {
 		}
 	}
 	c.channels, c.names = distinct(c.channels), sync.OnceValue(c.listNames)
-	for _, channel := range c.channels {
-		if channel.Topic != "" && !channel.isTemplate() {
+	for i, channel := range c.channels {
+		channel = channel.on(p)
+		if c.channels[i] = channel; channel.Topic != "" && !channel.isTemplate() {
 			c.byName[channel.Topic] = append(c.byName[channel.Topic], channel)
 		}
 	}
@@ -70,7 +76,8 @@ func (c *Contract) Channel(id string) (*Channel, error) {
 }
 
 // ChannelsOf finds a topic's channels: those with exactly that topic, else the templates that spell out most of it,
-// else those whose id or respelled address it is. Of these, the ones on Kafka servers are preferred.
+// else those whose id or respelled address it is. Of these, the ones on servers of the contract's protocol are
+// preferred. An MQTT filter has all the channels that it overlaps.
 func (c *Contract) ChannelsOf(topic string) []*Channel {
 	if cached, ok := c.found.Load(topic); ok {
 		return cached.([]*Channel)
@@ -83,7 +90,7 @@ func (c *Contract) ChannelsOf(topic string) []*Channel {
 				continue
 			}
 			rank := -1
-			if channel.Topic != "" && !channel.IsRespelled() {
+			if channel.Topic != "" && !channel.IsRespelled() && !c.protocol.isFilter(topic) {
 				rank = channel.template().literal
 			}
 			if rank > best {
@@ -94,10 +101,7 @@ func (c *Contract) ChannelsOf(topic string) []*Channel {
 			}
 		}
 	}
-	if slices.ContainsFunc(channels, func(channel *Channel) bool { return !channel.offKafka }) {
-		channels = slices.DeleteFunc(channels, func(channel *Channel) bool { return channel.offKafka })
-	}
-	if c.cached.Add(1) < maxCachedTopics {
+	if channels = preferOwn(channels); c.cached.Add(1) < maxCachedTopics {
 		c.found.Store(topic, channels)
 	}
 	return channels
@@ -118,6 +122,8 @@ type Query struct {
 	Unknown []string
 	// Unframed says that the record is on its way out and has no schema id yet, so a declared one is not demanded.
 	Unframed bool
+
+	protocol Protocol
 }
 
 // Candidates lists what may travel on a topic. The error is a *diag.Finding.
@@ -192,6 +198,8 @@ type Verdict struct {
 	Uses []Use
 	// Deletes is whether the record is valid only as a tombstone.
 	Deletes bool
+
+	protocol Protocol
 }
 
 // Message is the message that fits, or else the nearest, or nil.
@@ -212,8 +220,11 @@ func (c *Contract) Check(record *codec.Record, q Query) Verdict {
 	if len(uses) == 0 {
 		return Verdict{Findings: diag.List{diag.Errorf(CodePayload, "the contract lists no message for %s in this direction", record.Topic)}}
 	}
+	if q.protocol = c.protocol; q.protocol != Kafka { // whose bindings alone have schema ids
+		q.Unframed = true
+	}
 	best, fits := bestFit(record, uses, q)
-	verdict := Verdict{Findings: best.findings, Deletes: best.deletes}
+	verdict := Verdict{Findings: best.findings, Deletes: best.deletes, protocol: c.protocol}
 	for _, use := range uses {
 		if use.Message == best.use.Message {
 			verdict.Uses = append(verdict.Uses, use)

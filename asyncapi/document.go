@@ -1,4 +1,4 @@
-// Package asyncapi reads AsyncAPI 2.x and 3.x documents, and checks Kafka records against them.
+// Package asyncapi reads AsyncAPI 2.x and 3.x documents, and checks records against them.
 //
 // A document speaks for the application. Loading refuses only what cannot be read: a part that is broken fails the
 // records that need it, and nothing that could not be checked passes.
@@ -53,6 +53,7 @@ type Document struct {
 	channels map[*tree.Node]*Channel
 
 	contract func() *Contract // of this document alone
+	views    sync.Map         // channelOn to *Channel
 	samples  sync.Map         // Use to *wire.Message
 }
 
@@ -66,6 +67,7 @@ type Operation struct {
 	Span     diag.Span
 	Summary  string
 	uses     []Use
+	mqtt     func() ([]fieldRule, *diag.Finding)
 }
 
 // Name is the operation's id, or else its action and channel.
@@ -212,6 +214,7 @@ func (d *Document) loadOperationV2(channel *Channel, keyword string, action Acti
 	before := len(d.faults)
 	n := d.withTraits(d.get(channel.node, keyword))
 	operation := &Operation{ID: n.Get("operationId").Text(), Action: action, Channel: channel, Span: channel.node.Get(keyword).Span(), Summary: n.Get("summary").Text()}
+	d.bind(operation, n)
 	channel.fault = cmp.Or(channel.fault, d.faultSince(before))
 	operation.Messages = d.alternatives(n.Get("message"), operation.Name(), nil)
 	named := map[string]bool{}
@@ -247,6 +250,7 @@ func (d *Document) loadOperation(entry *tree.Node) {
 	before := len(d.faults)
 	n := d.withTraits(d.get(entry))
 	operation := &Operation{ID: entry.Key, Action: Action(n.Get("action").Text()), Span: entry.Span(), Summary: n.Get("summary").Text()}
+	d.bind(operation, n)
 	operation.Channel = d.channelOf(n.Get("channel"))
 	if operation.Channel == nil || operation.Action != Send && operation.Action != Receive {
 		if d.faultSince(before) == nil {

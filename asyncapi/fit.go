@@ -113,14 +113,17 @@ func judgeKnowing(record *codec.Record, use Use, q Query, known writers) *fit {
 	if r.headers != nil && !slices.Contains(unknown, CodeHeaders) {
 		f.checkHeaders(r.headers)
 	}
-	if r.key != nil && !slices.Contains(unknown, CodeKey) {
+	if q.protocol == MQTT && !slices.Contains(unknown, CodeHeaders) {
+		f.checkMQTT()
+	}
+	if r.key != nil && q.protocol == Kafka && !slices.Contains(unknown, CodeKey) {
 		f.checkKey(r.key)
 	}
-	if r.typedKey != nil && !slices.Contains(unknown, CodeKey) {
+	if r.typedKey != nil && q.protocol == Kafka && !slices.Contains(unknown, CodeKey) {
 		f.checkTypedKey(r)
 	}
-	if use.Channel.isTemplate() && len(unknown) == 0 {
-		f.checkParameters()
+	if channel := use.Channel.on(q.protocol); channel.isTemplate() && len(unknown) == 0 {
+		f.checkParameters(channel.template())
 	}
 	return f
 }
@@ -229,7 +232,7 @@ func readHeaders(s *schema.Schema, written []wire.Header) (headers *value.Object
 }
 
 func (f *fit) checkHeaders(s *schema.Schema) {
-	headers, err := readHeaders(s, f.record.Headers)
+	headers, err := readHeaders(s, applicationHeaders(s, f.record.Headers))
 	if err != nil {
 		f.unchecked(diag.From(err, CodeUnchecked).At(s.Node.Span()))
 	}
@@ -257,8 +260,7 @@ func (f *fit) checkKey(s *schema.Schema) {
 }
 
 // checkParameters compares the parts of the topic with the places in the record that repeat them.
-func (f *fit) checkParameters() {
-	t := f.use.Channel.template()
+func (f *fit) checkParameters(t *template) {
 	values, _ := t.match(f.record.Topic) // there are none if @channel put a topic of another shape on this channel
 	for i, inTopic := range values {
 		p := t.parameters[i]

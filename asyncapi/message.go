@@ -11,6 +11,7 @@ import (
 	"apigenie/asyncapi/internal/tree"
 	"apigenie/asyncapi/internal/typed"
 	"apigenie/internal/diag"
+	"apigenie/internal/wire"
 )
 
 // Message is one of a document's messages.
@@ -34,6 +35,7 @@ type rules struct {
 	// framing is the length of the schema id that the binding puts before the payload, with its magic byte, or 0.
 	framing     int
 	framingNode *tree.Node
+	mqtt        func() ([]fieldRule, *diag.Finding)
 	// fault is why the message cannot be checked.
 	fault *diag.Finding
 }
@@ -90,6 +92,9 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 	r := &rules{node: n, correlation: d.location(d.get(n, "correlationId", "location"))}
 	r.contentType, _, _ = strings.Cut(strings.ToLower(cmp.Or(n.Get("contentType").Text(), d.root.Get("defaultContentType").Text())), ";")
 	r.contentType = strings.TrimSpace(r.contentType)
+	r.mqtt = lazily(d, func() []fieldRule {
+		return d.fieldRules(d.get(n, "bindings", "mqtt"), wire.ContentType, wire.CorrelationData, wire.ResponseTopic, wire.PayloadFormat)
+	})
 	binding := d.get(n, "bindings", "kafka")
 	r.payload, r.typedPayload = d.compileFormatted(written.Get("payload"), n.Get("schemaFormat"), n.Get("name").Text(), written.Key)
 	r.headers = d.compileHeaders(written, n)

@@ -7,6 +7,7 @@ import (
 
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
+	"apigenie/internal/wire"
 )
 
 // Reply is what the contract promises in answer to one request.
@@ -17,6 +18,7 @@ type Reply struct {
 	// Addressed is whether the request chose the topic.
 	Addressed bool
 	uses      []Use
+	protocol  Protocol
 }
 
 // Uses lists the messages that the reply may be.
@@ -30,7 +32,7 @@ func (v Verdict) ReplyTo(request *codec.Record, topics ...string) (chosen *Reply
 		if use.IsReply || use.Operation == nil || use.Operation.Reply == nil {
 			continue
 		}
-		switch reply, finding := use.replyTo(request); {
+		switch reply, finding := use.replyTo(request, v.protocol); {
 		case chosen == nil || !slices.ContainsFunc(topics, chosen.Accepts) && slices.ContainsFunc(topics, reply.Accepts):
 			chosen, unaddressed = reply, finding
 		case reply.Topic == chosen.Topic:
@@ -40,13 +42,19 @@ func (v Verdict) ReplyTo(request *codec.Record, topics ...string) (chosen *Reply
 	return chosen, unaddressed
 }
 
-func (u Use) replyTo(request *codec.Record) (*Reply, *diag.Finding) {
+func (u Use) replyTo(request *codec.Record, p Protocol) (*Reply, *diag.Finding) {
 	operation := u.Operation
 	promise := operation.Reply
-	reply := &Reply{Operation: operation, uses: promise.uses}
-	switch {
+	reply := &Reply{Operation: operation, uses: promise.uses, protocol: p}
+	switch asked := request.Builtin(wire.ResponseTopic); {
+	case p.isSocket(): // the reply comes on the same connection
+		reply.Topic = request.Topic
+		return reply, nil
+	case asked != "":
+		reply.Topic, reply.Addressed = asked, true
+		return reply, nil
 	case promise.Channel != nil:
-		reply.Topic = promise.Channel.TopicLike(operation.Channel, request.Topic)
+		reply.Topic = promise.Channel.on(p).TopicLike(operation.Channel.on(p), request.Topic)
 	case promise.Address == nil:
 		reply.Topic = request.Topic
 	}
@@ -79,10 +87,24 @@ func (c *Channel) TopicLike(other *Channel, otherTopic string) string {
 	return topic
 }
 
+// ReplyTopics lists where the contract says that a record on a topic is answered.
+func (c *Contract) ReplyTopics(topic string) (topics []string) {
+	for _, document := range c.Documents {
+		for _, o := range document.Operations {
+			if channel := o.Channel.on(c.protocol); o.Reply != nil && o.Reply.Channel != nil && channel.Has(topic) {
+				if reply := o.Reply.Channel.on(c.protocol).TopicLike(channel, topic); reply != "" {
+					topics = append(topics, reply)
+				}
+			}
+		}
+	}
+	return topics
+}
+
 // Accepts reports whether a topic that the user chose can be the reply's, where the contract leaves that open.
 func (r *Reply) Accepts(topic string) bool {
 	channel := cmp.Or(r.Operation.Reply.Channel, r.Operation.Channel)
-	return r.Topic == topic || r.Topic == "" && channel.Has(topic)
+	return r.Topic == topic || r.Topic == "" && channel.on(r.protocol).Has(topic)
 }
 
 // Correlations lists the places where the messages carry their correlation ids, and whether all of them have one.

@@ -19,6 +19,8 @@ type template struct {
 	literals   []string // around the parameters
 	literal    int      // how many characters are not parameters
 	parameters []parameter
+	// separators holds, for each try at dividing a topic, the characters that no value may have.
+	separators []string
 }
 
 type parameter struct {
@@ -32,7 +34,10 @@ type parameter struct {
 var placeholder = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\{[^{}]*\}`) })
 
 func (c *Channel) compileTemplate() *template {
-	d, t := c.doc, &template{}
+	d, t := c.doc, &template{separators: []string{"./", ""}}
+	if c.protocol != Kafka { // a parameter is within one level
+		t.separators = []string{"/"}
+	}
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	t.literals = placeholder().Split(c.name(), -1)
@@ -61,12 +66,12 @@ func (t *template) match(topic string) ([]string, error) {
 	if !ok {
 		return nil, errNoMatch
 	}
-	for _, separators := range []string{"./", ""} {
+	for _, separators := range t.separators {
 		if values, ok := t.divide(rest, separators, true); ok {
 			return values, nil
 		}
 	}
-	for _, separators := range []string{"./", ""} {
+	for _, separators := range t.separators {
 		values, _ := t.divide(rest, separators, false)
 		for i, text := range values {
 			if err := t.parameters[i].check(text); err != nil {

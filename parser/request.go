@@ -29,6 +29,15 @@ func parseMethod(word string) (string, bool) {
 	return method, slices.Contains(methods, method)
 }
 
+// impliedMethod is that of a request line which has only an address.
+func impliedMethod(address string) string {
+	scheme, _, _ := strings.Cut(address, "://")
+	if method, _ := parseMethod(scheme); method == "WS" || method == "MQTT" {
+		return method
+	}
+	return "GET"
+}
+
 func looksLikeURL(text string) bool {
 	first, _, _ := strings.Cut(text, " ")
 	scheme, _, hasScheme := strings.Cut(first, "://")
@@ -68,7 +77,7 @@ func (p *parser) requestLine(line diag.Span) {
 		p.report(line, "syntax.request", method+" needs an address", "for example: KAFKA kafka://localhost:9092, or GET https://example.com")
 	case known:
 	case looksLikeURL(line.Text()) && p.section == beforeRequest:
-		method, target = "GET", line
+		method, target = impliedMethod(line.Text()), line
 	case looksLikeURL(target.Text()) && p.section == beforeRequest && !strings.HasSuffix(method, ":"):
 		if isCustomMethod(word.Text(), target.Text()) {
 			break

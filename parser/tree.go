@@ -118,7 +118,8 @@ type Script struct {
 
 // The events that a script can wait for.
 const (
-	OnRequest  = "request"
-	OnResponse = "response"
-	OnEnd      = "after"
+	OnRequest   = "request"
+	OnResponse  = "response"
+	OnStreaming = "streaming"
+	OnEnd       = "after"
 )

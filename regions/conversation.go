@@ -52,17 +52,22 @@ type outgoing struct {
 	request *request
 }
 
-func (s *Session) newConversation(region *Region, scope *expr.Scope, result *event.Result) (*conversation, error) {
-	plan := region.exchange
+func (f *fileRun) newConversation(ctx context.Context, region *Region, scope *expr.Scope, result *event.Result) (*conversation, error) {
+	s, plan := f.session, region.exchange
 	c := &conversation{session: s, region: region, plan: plan, scope: scope, result: result, produces: asyncapi.Receive}
 	var err error
-	if c.endpoint, err = plan.kafka.open(s, scope); err != nil {
+	if c.endpoint, err = f.open(ctx, region, scope, true); err != nil {
 		return nil, err
 	}
 	r := &resolver{scope: scope}
 	c.exchange = &exchange{expect: resolve(r, plan.expect, expectation{}), parts: plan.parts, waits: plan.waits, noMatch: plan.noMatch}
 	c.codecs = c.newCodecs()
-	c.hears = func(topic string) bool { return !region.StandIn || subscribes(c.subscriptions, topic) }
+	c.hears = func(topic string) bool {
+		return plan.socket == nil && (!region.StandIn || subscribes(c.subscriptions, topic))
+	}
+	if plan.socket != nil {
+		c.events = resolve(r, plan.socket.events, nil)
+	}
 	if !plan.message.IsZero() {
 		c.isWanted = c.isMessage
 	}
@@ -71,10 +76,13 @@ func (s *Session) newConversation(region *Region, scope *expr.Scope, result *eve
 		return nil, r.err
 	}
 	result.URL = c.url
-	if c.topic != "" {
+	if c.topic != "" && plan.socket == nil {
 		result.Headers = append(result.Headers, event.Header{Name: "topic", Value: c.topic})
 	}
 	result.Headers = append(result.Headers, c.headers...)
+	if !c.checkHandshake() {
+		return nil, errRefused
+	}
 	c.where, err = bindAll(plan.where, scope)
 	return c, err
 }
@@ -127,6 +135,9 @@ func (c *conversation) draft(p *part, topic string, request *codec.Record, answe
 		return nil, err
 	}
 	if c.region.Contract != nil {
+		if c.plan.mqtt != nil && len(out.verdict.Uses) > 0 && m.Builtin(wire.QoS) == "" {
+			m.AddBuiltin(wire.QoS, out.verdict.Uses[0].QoS())
+		}
 		var unaddressed *diag.Finding
 		if out.promise, unaddressed = out.verdict.ReplyTo(out.record, topicsOf(c.subscriptions)...); unaddressed != nil {
 			out.verdict.Findings.Add(unaddressed)
@@ -163,7 +174,7 @@ func (c *conversation) culpritOf(f *diag.Finding, p *part) diag.Span {
 		if p.partition != nil {
 			return p.partition.span()
 		}
-	case asyncapi.CodeHeaders:
+	case asyncapi.CodeHeaders, asyncapi.CodeBinding:
 		for _, own := range p.properties {
 			if own.name == f.Subject {
 				return own.value.Span
@@ -185,7 +196,7 @@ func (c *conversation) admit(ctx context.Context, batch []*outgoing) ([]*wire.Me
 	now, refused := time.Now(), false
 	for i, out := range batch {
 		m := out.record.Message
-		if c.acks == wire.AcksNone && c.reader != nil && subscribes(c.subscriptions, m.Topic) {
+		if c.acks == wire.AcksNone && c.plan.isKafka() && c.reader != nil && subscribes(c.subscriptions, m.Topic) {
 			return nil, unplaced(m.Topic).At(c.plan.kafka.acks.span())
 		}
 		written := m.Partition != wire.Unset
@@ -384,6 +395,15 @@ func (c *conversation) patience(ctx context.Context) (context.Context, context.C
 func (c *conversation) close() {
 	if c.reader != nil {
 		c.reader.Close()
+	}
+	if c.release != nil {
+		c.release()
+	}
+}
+
+func (c *conversation) showSubscriptions() {
+	if c.plan.socket == nil {
+		c.result.Headers = append(c.result.Headers, event.Header{Name: "subscribe", Value: c.topicList()})
 	}
 }
 

@@ -16,6 +16,8 @@ type coverage struct {
 	counts map[asyncapi.Use]event.MessageCoverage
 	// played holds what a stand-in does on a topic in the application's place.
 	played map[topicAction]bool
+	// filters holds those of them whose topic has wildcards.
+	filters []topicAction
 	// produced holds the run's own records, which say nothing of the application when they are read back.
 	produced map[wire.Place]bool
 }
@@ -33,7 +35,9 @@ func newCoverage() *coverage {
 func (c *coverage) play(topic string, action asyncapi.Action) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.played[topicAction{topic, action}] = true
+	if c.played[topicAction{topic, action}] = true; wire.IsFilter(topic) {
+		c.filters = append(c.filters, topicAction{topic, action})
+	}
 }
 
 func (c *coverage) produce(record *codec.Record) {
@@ -56,7 +60,8 @@ func (c *coverage) credit(record *codec.Record, action asyncapi.Action, uses []a
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	reach := event.Covered
-	if c.played[topicAction{record.Topic, action}] || action == asyncapi.Send && c.produced[record.Place()] {
+	covers := func(p topicAction) bool { return p.action == action && wire.Covers(p.topic, record.Topic) }
+	if c.played[topicAction{record.Topic, action}] || slices.ContainsFunc(c.filters, covers) || action == asyncapi.Send && c.produced[record.Place()] {
 		reach = event.Mocked
 	}
 	// A record that was read, and could be the reply to requests on several channels, shows nothing of any of them.

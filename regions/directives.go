@@ -40,6 +40,12 @@ func (c *compilation) directives(tree *parser.Region) directives {
 		default:
 			place = OnExchange
 		}
+		switch request.Method {
+		case "WS", "SSE":
+			place |= OnSocket
+		case "MQTT":
+			place |= OnMQTT
+		}
 		for _, part := range request.Parts {
 			for _, line := range part.Lines[len(overrides(part)):] {
 				if isOurs(line) {
@@ -96,7 +102,7 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 		case !known:
 			mistake = diag.Errorf("directive.unknown", "@%s is not one of apigenie's directives, and has no effect", name).WithSeverity(diag.Warning)
 		case d.Applies&place == 0:
-			mistake = misplaced(d, place)
+			mistake = misplaced(d, place, c.region.Method)
 		case d.Flag && written.Value.Text() != "":
 			mistake = diag.Errorf("directive.value.invalid", "@%s takes no value", d.Name).WithHint("remove what follows it")
 		case d.Example != "" && d.Name != "key" && written.Value.Text() == "":
@@ -118,7 +124,7 @@ func isSwitchedOffVariable(d parser.Directive) bool {
 	return strings.HasPrefix(rest, "=") && strings.Contains(d.Span.Source.Text, "{{"+d.Name.Text()+"}}")
 }
 
-func misplaced(d Directive, place Applies) *diag.Finding {
+func misplaced(d Directive, place Applies, method string) *diag.Finding {
 	mistake := func(where string) *diag.Finding {
 		return diag.Errorf("directive.misplaced", "@%s means nothing %s", d.Name, where)
 	}
@@ -129,8 +135,8 @@ func misplaced(d Directive, place Applies) *diag.Finding {
 		return mistake("in an HTTP region").WithHint("it is for KAFKA regions")
 	case place == OnPart:
 		return mistake("for a single part").WithHint("move it above the request line")
-	case d.Applies == OnHTTP:
-		return mistake("in a KAFKA region").WithHint("it is for HTTP regions")
+	case d.Applies&onRequests == OnHTTP:
+		return mistake("in " + aRegion(method)).WithHint("it is for HTTP regions")
 	case d.Applies == OnPart:
 		return mistake("here").WithHint("put it straight after a === line, or write the header %s: for the whole region", d.Name)
 	default:

@@ -39,7 +39,7 @@ func (c *conversation) encode(p *part, m rendered, q asyncapi.Query) (*outgoing,
 	if q.Unframed = openValue || s.offline; openKey || openValue { // not yet with an id to read it by
 		out.record = c.unframedCodecs(openKey, openValue).Record(m.Message)
 	}
-	if out.verdict = contract.Check(out.record, q); len(out.verdict.Uses) > 0 && (len(out.verdict.Findings) == 0 || !c.plan.invalid.IsZero()) {
+	if out.verdict = contract.Check(out.record, q); c.plan.isKafka() && len(out.verdict.Uses) > 0 && (len(out.verdict.Findings) == 0 || !c.plan.invalid.IsZero()) {
 		return out, c.frame(out, openKey, openValue)
 	}
 	return out, nil

@@ -13,8 +13,18 @@ import (
 // maxRounds bounds a chain of stand-ins that answer one another, which may never end.
 const maxRounds = 20
 
+// disconnect closes the connections that are the file's own.
+func (f *fileRun) disconnect() {
+	f.sockets.close()
+	for _, conn := range f.brokers.conns.made {
+		conn.Close()
+	}
+}
+
 // endStandIns judges a file's stand-ins, once they have what they expect and all that is under way has been answered.
+// It is the last that a file does.
 func (f *fileRun) endStandIns(ctx context.Context) {
+	defer f.disconnect()
 	if len(f.standIns) == 0 {
 		return
 	}
@@ -93,6 +103,9 @@ func (s *Session) settle(ctx context.Context, own *lane, ending []*standIn) {
 func (s *standIn) end(ctx context.Context, judged bool) (*expr.Response, error) {
 	defer s.close()
 	defer s.session.removeStandIn(s)
+	if s.isComplete(s.err) {
+		s.err = nil
+	}
 	if judged = judged && ctx.Err() == nil && s.err == nil; judged {
 		s.err = s.conclude(ctx)
 	}

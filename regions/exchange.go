@@ -19,6 +19,7 @@ const (
 	ownRecord
 	takenEarlier
 	producedEarlier
+	otherEvent
 	otherID
 	otherMessage
 	failsWhere
@@ -44,6 +45,8 @@ type exchange struct {
 	where        []assert.Bound
 	parts, waits int
 	noMatch      bool
+	// events holds the names of the server-sent events that count, or is nil if all do.
+	events []string
 	// isWanted applies @message, if there is one, to a record and the request that it would answer.
 	isWanted func(*codec.Record, *request) bool
 	// earlier says whether the file has already dealt with a record.
@@ -216,6 +219,9 @@ func (x *exchange) judge(record *codec.Record) (*request, reason) {
 		if why := x.earlier(record.Place()); why != counts {
 			return nil, why
 		}
+	}
+	if x.events != nil && !slices.Contains(x.events, record.Builtin(wire.EventName)) {
+		return nil, otherEvent
 	}
 	request, why := x.pair(record)
 	if why == noID && x.expect.exactly && x.idsInPayload() && record.DecodedValue().IsOpaque() && x.passes(record) {

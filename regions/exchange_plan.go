@@ -16,7 +16,12 @@ import (
 
 // exchangeRegion is a compiled region that sends and reads records.
 type exchangeRegion struct {
-	kafka     *kafkaSettings
+	protocol asyncapi.Protocol
+	// On another protocol, kafka has only the formats and schemas, and one of mqtt and socket is set.
+	kafka  *kafkaSettings
+	mqtt   *mqttSettings
+	socket *socketSettings
+
 	topic     *setting[string]
 	subscribe *setting[[]subscription]
 	channel   *asyncapi.Channel
@@ -63,20 +68,39 @@ type start struct {
 	before   *Region
 }
 
-func (c *compilation) compileExchange(request *parser.Request, written directives) *exchangeRegion {
-	x := &exchangeRegion{invalid: written.span("invalid")}
-	headers := c.kafkaHeaders(request)
-	x.kafka = c.compileKafka(request, headers)
-	c.compileParts(x, request, headers, written)
-	if text, ok := headers["topic"]; ok {
-		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parseTopic)
+func (c *compilation) compileExchange(protocol asyncapi.Protocol, request *parser.Request, written directives) *exchangeRegion {
+	c.region.Contract = c.region.Contract.On(protocol)
+	headers, others := c.sortHeaders(request)
+	x := &exchangeRegion{protocol: protocol, kafka: c.compileFormats(headers), invalid: written.span("invalid")}
+	switch c.refuseKafkas(written); protocol {
+	case asyncapi.Kafka:
+		c.compileKafka(x.kafka, request, headers)
+	case asyncapi.MQTT:
+		x.mqtt = c.compileMQTT(request, headers, written)
+	default:
+		c.compileSocket(x, request, headers, others, written)
+	}
+	if c.compileParts(x, request, headers, written); protocol == asyncapi.SSE && x.parts > 0 {
+		c.report(diag.Errorf("body.unexpected", "an SSE region sends nothing").At(slices.Concat(x.stages...)[0].span).WithHint("cause the events with an HTTP region above this one"))
+	}
+	if text := headers.value("topic"); !text.IsZero() {
+		parse := x.parseTopic
+		if x.parts == 0 {
+			parse = x.parseFilter
+		}
+		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parse)
 		n := c.needsOf(x.topic.template, c.region.index, nil)
 		c.region.Load.shiftsTopics = n.shifts()
 		x.variesInTopic, x.assignedTopic, x.assignedTarget = n.varies(), n.assigned, n.assigned
 	}
-	if x.subscribe = newSetting(c, headers["subscribe"], "topic.invalid", parseSubscriptions); x.subscribe != nil {
+	filters := headers["topic"]
+	if list := c.list(headers["subscribe"]); list != nil {
+		x.subscribe, filters = settingOf(c, list, "topic.invalid", x.parseSubscriptions), headers["subscribe"]
 		n := c.needsOf(x.subscribe.template, c.region.index, nil)
 		x.assignedTopic, c.region.Load.shiftsTopics = n.assigned, c.region.Load.shiftsTopics || n.shifts()
+	}
+	if x.mqtt != nil {
+		c.compileStems(x.mqtt, filters)
 	}
 	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
 	for _, d := range written["consumer"] {
@@ -116,17 +140,17 @@ func (c *compilation) compileTopics(x *exchangeRegion, channel diag.Span) {
 			return
 		}
 	}
-	// With a contract, a stand-in answers where the request or the document says.
+	// With a contract, or on MQTT, a stand-in answers where the request or the document says.
 	needsTopic := x.topic == nil && (x.subscribe == nil || x.parts > 0 && !c.region.StandIn)
 	switch {
 	case needsTopic && x.channel != nil:
 		topic, fixed := x.channel.FixedTopic()
 		if !fixed {
 			c.report(diag.Errorf("topic.missing", "the channel %s has no single topic", x.channel.ID).At(channel).WithHint("add a topic: or subscribe: header"))
-		} else if x.topic = settingOf(c, expr.Constant(topic, channel), "topic.invalid", parseTopic); c.region.StandIn {
-			x.subscribe, x.topic = settingOf(c, x.topic.template, "topic.invalid", parseSubscriptions), nil
+		} else if x.topic = settingOf(c, expr.Constant(topic, channel), "topic.invalid", x.parseTopic); c.region.StandIn {
+			x.subscribe, x.topic = settingOf(c, x.topic.template, "topic.invalid", x.parseSubscriptions), nil
 		}
-	case needsTopic || x.topic == nil && x.parts > 0 && contract == nil:
+	case needsTopic || x.topic == nil && x.parts > 0 && contract == nil && x.mqtt == nil:
 		hint := "add a header such as topic: orders"
 		if !channel.IsZero() {
 			hint += ", or pass the document that has this channel with --spec"
@@ -146,11 +170,11 @@ func parseExpectation(text string) (expectation, error) {
 	return expectation{set: true, exactly: exactly || count == 0, count: int(count)}, nil
 }
 
-func parseSubscriptions(text string) ([]subscription, error) {
+func (x *exchangeRegion) parseSubscriptions(text string) ([]subscription, error) {
 	var subscriptions []subscription
 	for written := range strings.SplitSeq(strings.TrimSuffix(text, ","), ",") {
 		name, optional := strings.CutSuffix(strings.TrimSpace(written), "?")
-		if _, err := parseTopic(name); err != nil {
+		if _, err := x.parseFilter(name); err != nil {
 			return nil, err
 		}
 		if !subscribes(subscriptions, name) {
@@ -161,7 +185,7 @@ func parseSubscriptions(text string) ([]subscription, error) {
 }
 
 func subscribes(subscriptions []subscription, topic string) bool {
-	return slices.ContainsFunc(subscriptions, func(s subscription) bool { return s.topic == topic })
+	return slices.ContainsFunc(subscriptions, func(s subscription) bool { return wire.Covers(s.topic, topic) })
 }
 
 func topicsOf(subscriptions []subscription) []string {
@@ -182,6 +206,8 @@ func (c *compilation) compileMatch(x *exchangeRegion, text diag.Span) {
 	case x.parts == 0:
 		c.report(diag.Errorf("directive.misplaced", "@match pairs replies with the records that a region sends, and this one sends none").At(text).
 			WithHint("pick records with @where, as in # @where key == {{order.sent[0].key}}"))
+	case !x.isKafka() && strings.EqualFold(text.Text(), "key"):
+		c.report(diag.Errorf("directive.value.invalid", "only Kafka's records have keys").At(text).WithHint("pair by value, body PATH or header NAME"))
 	default:
 		if x.match, err = parseMatch(text); err != nil {
 			c.report(diag.From(err, "directive.value.invalid").At(text).WithHint("write key, value, header NAME, body PATH or none"))
@@ -210,6 +236,9 @@ func (c *compilation) compileFrom(x *exchangeRegion, text diag.Span) {
 	ago, notDuration := ParseDuration(written)
 	switch {
 	case err == nil && written == "now":
+	case !x.isKafka() && c.earlier[written] == nil && (notDuration == nil || written == "earliest" && x.socket != nil):
+		c.report(diag.Errorf("directive.value.invalid", "%s cannot go back to %s, since its server keeps no history", aRegion(c.region.Method), written).At(text).
+			WithHint("write now, or the name of a region that runs before this one; on MQTT, earliest takes the retained messages"))
 	case err == nil && written == "earliest":
 		x.from.earliest = true
 	case c.earlier[written] != nil:
@@ -243,7 +272,7 @@ func (c *conversation) asksToRead() bool {
 	r, x := c.region, c.plan
 	// With a @consumer, a timeout or a topic may be for that alone. Under load, a timeout may be for the sends.
 	implied := len(x.consumers) == 0 && (x.parts == 0 || r.timeout != nil && c.meter == nil)
-	return implied || x.waits > 0 || x.subscribe != nil || x.expect != nil || x.from != nil || x.kafka.group != nil ||
+	return implied || len(r.scripts.streaming) > 0 || x.waits > 0 || x.subscribe != nil || x.expect != nil || x.from != nil || x.kafka.group != nil ||
 		x.match != nil || len(x.where) > 0 || slices.ContainsFunc(r.assertions, looksAtRecords)
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
+	"apigenie/internal/feed"
 	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
@@ -31,6 +32,12 @@ func (c *conversation) expire(ctx context.Context, take takeFunc) error {
 		return err
 	}
 	return c.conclude(ctx)
+}
+
+// isComplete reports whether an error is only the orderly end of a stream that has brought all that was waited for.
+// One that has brought nothing proves nothing, not even for @expect 0.
+func (c *conversation) isComplete(err error) bool {
+	return feed.HasEnded(err) && c.count > 0 && c.shortfall() == nil
 }
 
 // conclude judges a conversation that will read no more.
@@ -188,7 +195,7 @@ func (c *conversation) shortfall() *diag.Finding {
 
 var reasonTexts = [reasons]string{
 	ownRecord: "sent by this region", takenEarlier: "taken by an earlier region", producedEarlier: "produced by this file",
-	otherID: "with another id", noID: "with no id", repeatedReply: "repeating a reply",
+	otherEvent: "of another event", otherID: "with another id", noID: "with no id", repeatedReply: "repeating a reply",
 	otherMessage: "of another message", failsWhere: "failing @where", replyFailsWhere: "with the right id, but failing @where",
 }
 
@@ -214,6 +221,7 @@ func (c *conversation) explain(ctx context.Context, finding *diag.Finding) {
 		finding.Hint = "allow more time with # @timeout"
 	case c.skipped[producedEarlier]+c.skipped[takenEarlier] > 0:
 		finding.Hint = "records that this file produced or took count only under an explicit @from, such as # @from NAME of an earlier region"
+	case c.count == 0 && c.plan.socket != nil:
 	case c.skipped == [reasons]int{ownRecord: c.skipped[ownRecord]} && c.count == 0:
 		finding.Hint = "is the service running, and does it write to this topic?"
 	}
@@ -259,6 +267,10 @@ func watched(statuses []wire.TopicStatus) []string {
 	const shown = 8
 	lines := make([]string, len(statuses))
 	for i, topic := range statuses {
+		if len(topic.Partitions) == 1 && topic.Partitions[0].Partition == wire.Unset {
+			lines[i] = "listened on " + topic.Topic
+			continue
+		}
 		// The partitions where something happened come first.
 		partitions := slices.Clone(topic.Partitions)
 		slices.SortStableFunc(partitions, func(a, b wire.PartitionStatus) int {

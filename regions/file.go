@@ -23,6 +23,8 @@ type fileRun struct {
 	scope *expr.Scope
 	history
 	standIns []*standIn
+	brokers  *brokers
+	sockets  sockets
 	scripting
 	// statuses holds how each region that has run last ended.
 	statuses map[*Region]event.Status
@@ -49,7 +51,7 @@ type fileRun struct {
 }
 
 func (s *Session) newFileRun(plan *Plan) *fileRun {
-	return &fileRun{session: s, lane: s.lane, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory(), statuses: map[*Region]event.Status{}}
+	return &fileRun{session: s, lane: s.lane, plan: plan, scope: expr.NewScope(plan.variables, s.Secrets), history: newHistory(), brokers: &brokers{}, sockets: sockets{}, statuses: map[*Region]event.Status{}}
 }
 
 func (f *fileRun) run(ctx context.Context) {
@@ -172,7 +174,7 @@ func (f *fileRun) attempt(ctx context.Context, region *Region, result *event.Res
 // wakeApplications has the mocks of documents listen on the file's first cluster before anything can cause a record
 // there. A failure shows when a region uses that cluster.
 func (f *fileRun) wakeApplications(ctx context.Context) {
-	i := slices.IndexFunc(f.plan.Regions, func(r *Region) bool { return r.exchange != nil })
+	i := slices.IndexFunc(f.plan.Regions, func(r *Region) bool { return r.exchange != nil && r.exchange.isKafka() })
 	if i < 0 || len(f.session.applications) == 0 || f.session.Live {
 		return
 	}

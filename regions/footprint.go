@@ -5,6 +5,7 @@ import (
 
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
+	"apigenie/internal/wire"
 )
 
 // Footprint is what a file does that could make another file's region count a record that is not meant for it.
@@ -31,7 +32,12 @@ func (p *Plan) Footprint() *Footprint {
 		r := &resolver{scope: scope}
 		topics := topicsOf(resolve(r, x.subscribe, nil))
 		if topic := resolve(r, x.topic, ""); topic != "" {
-			topics = slices.Concat(topics, []string{topic}, region.replyTopics(topic))
+			if topics = append(topics, topic); region.Contract != nil {
+				topics = append(topics, region.Contract.ReplyTopics(topic)...)
+			}
+		}
+		if x.mqtt != nil {
+			topics = append(topics, x.mqttFootprint(r)...)
 		}
 		for _, topic := range topics {
 			f.topics[topic] = true
@@ -42,28 +48,28 @@ func (p *Plan) Footprint() *Footprint {
 	return f
 }
 
-// replyTopics lists where the contract says that a record on a topic is answered.
-func (r *Region) replyTopics(topic string) (topics []string) {
-	if r.Contract == nil {
-		return nil
+// mqttFootprint lists a region's response topics, and its client id, which a broker gives to one connection at a time.
+func (x *exchangeRegion) mqttFootprint(r *resolver) (names []string) {
+	if id := resolve(r, x.mqtt.clientID, ""); id != "" {
+		names = append(names, "$client-id "+id)
 	}
-	for _, document := range r.Contract.Documents {
-		for _, o := range document.Operations {
-			if o.Reply != nil && o.Reply.Channel != nil && o.Channel.Has(topic) {
-				if reply := o.Reply.Channel.TopicLike(o.Channel, topic); reply != "" {
-					topics = append(topics, reply)
-				}
+	for _, p := range slices.Concat(x.stages...) {
+		for _, own := range p.properties {
+			if own.builtin && own.name == wire.ResponseTopic {
+				names = append(names, resolve(r, &setting[string]{template: own.value, parse: asText}, ""))
 			}
 		}
 	}
-	return topics
+	return names
 }
 
 // Clash says why two files must not run at the same time, and is "" if they may.
 func (f *Footprint) Clash(other *Footprint) string {
 	for _, topic := range sortedKeys(f.topics) {
-		if other.topics[topic] {
-			return "both use " + topic
+		for theirs := range other.topics {
+			if wire.Overlap(topic, theirs) {
+				return "both use " + topic
+			}
 		}
 	}
 	switch {

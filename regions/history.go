@@ -8,6 +8,7 @@ import (
 
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
+	"apigenie/internal/feed"
 	"apigenie/internal/wire"
 )
 
@@ -18,7 +19,7 @@ type history struct {
 	moments  map[*Region]*moment
 	unmarked []*moment // those with pending readers
 	dealt    map[wire.Place]reason
-	logs     map[string]string // by topic, of the records in dealt
+	logs     map[topicKey]string // of the records in dealt
 	// onward holds the marks from the file's start, moved past the records that no region can take any more.
 	onward map[topicKey]wire.Mark
 	// unplaced holds the topics that were sent records whose offsets are unknown.
@@ -46,7 +47,7 @@ type markResult struct {
 
 func newHistory() history {
 	return history{
-		moments: map[*Region]*moment{}, dealt: map[wire.Place]reason{}, logs: map[string]string{},
+		moments: map[*Region]*moment{}, dealt: map[wire.Place]reason{}, logs: map[topicKey]string{},
 		onward: map[topicKey]wire.Mark{}, unplaced: map[string]bool{},
 	}
 }
@@ -54,7 +55,7 @@ func newHistory() history {
 func (h *history) earlier(place wire.Place) reason { return h.dealt[place] }
 
 // note remembers what a region produced and what it took as its response.
-func (h *history) note(result *event.Result) {
+func (h *history) note(conn wire.Conn, result *event.Result) {
 	for _, record := range result.Sent {
 		if h.dealt[record.Place()] = producedEarlier; record.Offset == wire.Unset {
 			h.unplaced[record.Topic] = true
@@ -62,7 +63,7 @@ func (h *history) note(result *event.Result) {
 	}
 	for _, record := range result.Records {
 		h.dealt[record.Place()] = max(h.dealt[record.Place()], takenEarlier)
-		h.logs[record.Topic] = record.Log
+		h.logs[topicKey{conn, record.Topic}] = record.Log
 	}
 }
 
@@ -73,7 +74,7 @@ func (p *Plan) readsSince(region *Region) *Region {
 		return nil
 	case x.from != nil:
 		return x.from.before
-	case x.startsByReading() && !region.StandIn:
+	case x.startsByReading() && !region.StandIn && (x.socket == nil || x.parts == 0):
 		return p.start
 	default:
 		return nil
@@ -105,7 +106,10 @@ func (f *fileRun) markAheadFor(ctx context.Context, next *Region, readers []*Reg
 func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreachable map[wire.Conn]error) bool {
 	f.scope.Enter(reader.index)
 	c, r := &conversation{region: reader, plan: reader.exchange}, &resolver{scope: f.scope}
-	if c.endpoint, r.err = c.plan.kafka.open(f.session, f.scope); r.err != nil {
+	if s := c.plan.socket; s != nil && c.plan.from == nil && (s.continues || f.rig != nil && reader.IsScenario()) {
+		return true
+	}
+	if c.endpoint, r.err = f.open(ctx, reader, f.scope, false); r.err != nil {
 		return false
 	}
 	take := func(topics ...string) error {
@@ -135,7 +139,12 @@ func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreac
 	if !c.plan.assignedTopic {
 		c.resolveTopics(r)
 	}
-	if r.err != nil || c.plan.assignedTopic {
+	if (r.err != nil || c.plan.assignedTopic) && c.plan.mqtt != nil { // a broker cannot list its topics
+		c.subscriptions = nil
+		for _, filter := range c.plan.mqtt.coveringFilters(f.scope) {
+			c.subscriptions = append(c.subscriptions, subscription{topic: filter})
+		}
+	} else if r.err != nil || c.plan.assignedTopic {
 		if _, tried := m.whole[c.conn]; !tried {
 			m.whole[c.conn] = take() == nil
 		}
@@ -143,37 +152,55 @@ func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreac
 	}
 	for _, s := range c.subscriptions {
 		if _, taken := m.marks[topicKey{c.conn, s.topic}]; !taken {
-			if err := take(s.topic); err != nil {
+			// What a server turns down, it may accept after a login, or once a region has made what it streams.
+			if err := take(s.topic); err != nil && diag.From(err, "").Code != feed.CodeRejected {
 				m.marks[topicKey{c.conn, s.topic}] = markResult{err: err}
 			}
 		}
 	}
-	return true
+	return c.plan.socket == nil // whose request may yet change
+}
+
+// find returns a topic's mark, which on MQTT may be that of a filter which covers it.
+func (m *moment) find(c *conversation, topic string) (taken markResult, ok bool) {
+	if taken, ok = m.marks[topicKey{c.conn, topic}]; ok || c.plan.mqtt == nil {
+		return taken, ok
+	}
+	for key, wide := range m.marks {
+		if key.conn == c.conn && wire.Covers(key.topic, topic) && (!ok || taken.err != nil) {
+			taken, ok = wide, true
+		}
+	}
+	return taken, ok
 }
 
 // marks finds where a conversation starts to read its topics.
 func (f *fileRun) marks(ctx context.Context, c *conversation, topics []string) ([]wire.Mark, error) {
 	for _, topic := range topics {
 		// Such a record may even reach the log after a mark that was taken later.
-		if f.unplaced[topic] && c.earlier != nil {
+		if f.unplaced[topic] && c.plan.isKafka() && c.earlier != nil {
 			return nil, diag.Errorf("acks.unsafe", "an earlier region sent records to %s whose offsets are unknown, so they cannot be left out", topic).
 				WithHint("send them with acks: 1 or all, or count them with an explicit @from")
 		}
 	}
 	since := f.moments[f.plan.readsSince(c.region)]
-	if since == nil {
+	if since == nil && c.plan.socket != nil && c.region.opensItsOwn() {
+		return c.markOpening(ctx)
+	} else if since == nil {
 		return c.conn.Mark(ctx, topics, c.plan.from.position())
 	}
 	var marks []wire.Mark
 	var late []string
 	for _, topic := range topics {
 		key := topicKey{c.conn, topic}
-		switch taken, ok := since.marks[key]; {
+		switch taken, ok := since.find(c, topic); {
 		case taken.err != nil:
 			return nil, taken.err
+		case !ok && c.plan.socket != nil: // it was opened since
+			return c.markOpening(ctx)
 		case !ok && !since.whole[c.conn]:
 			late = append(late, topic)
-		case c.plan.from != nil:
+		case c.plan.from != nil || !c.plan.isKafka():
 			marks = append(marks, wire.Mark{Topic: topic, Offsets: taken.mark.Offsets})
 		default:
 			marks = append(marks, f.moveOn(key, taken.mark))
@@ -191,7 +218,7 @@ func (h *history) moveOn(key topicKey, start wire.Mark) wire.Mark {
 	}
 	mark := wire.Mark{Topic: key.topic, Offsets: maps.Clone(start.Offsets)}
 	for _, partition := range slices.Concat(slices.Collect(maps.Keys(start.Offsets)), []int32{0}) { // a new topic has at least one
-		place := wire.Place{Log: h.logs[key.topic], Partition: partition, Offset: mark.Offsets[partition]}
+		place := wire.Place{Log: h.logs[key], Partition: partition, Offset: mark.Offsets[partition]}
 		for ; h.dealt[place] != counts; place.Offset++ {
 			if h.dealt[place] == takenEarlier {
 				if mark.Offsets == nil {

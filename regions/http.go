@@ -31,6 +31,8 @@ type httpRegion struct {
 	// asWritten is @no-auto-encoding.
 	asWritten, noCookies bool
 	dir                  string
+	// upgrades is for the handshake of a WebSocket, and secure for one whose method is WSS.
+	upgrades, secure bool
 	// placeholders are those of the URL, the headers and the body, in order.
 	placeholders []expr.Placeholder
 }
@@ -57,7 +59,7 @@ func (c *compilation) compileHTTP(request *parser.Request, written directives) *
 			Method: request.Method, NoRedirect: has("no-redirect"),
 			Route: web.Route{Version: c.httpVersion(request.Version), NoProxy: has("no-proxy"), Insecure: has("no-reject-unauthorized")},
 		},
-		asWritten: has("no-auto-encoding"), noCookies: has("no-cookie-jar"), dir: c.dir,
+		asWritten: has("no-auto-encoding"), noCookies: has("no-cookie-jar"), dir: c.dir, upgrades: request.Method == "WS", secure: saysSecure(request),
 		proxy:          newSetting(c, written.value("proxy"), "directive.value.invalid", web.ParseProxy),
 		connectTimeout: newSetting(c, written.value("connection-timeout"), "directive.value.invalid", parseSeconds),
 	}
@@ -132,6 +134,9 @@ func (h *httpRegion) parseURL(text string) (string, error) {
 	if strings.HasPrefix(text, "/") {
 		return text, nil
 	}
+	if h.upgrades {
+		return parseSocketURL(text, h.secure, h.asWritten)
+	}
 	return web.ParseURL(text, h.asWritten)
 }
 
@@ -150,7 +155,7 @@ func (h *httpRegion) locate(call *httpCall, scope *expr.Scope) (err error) {
 			return errNoHost(h.url.span())
 		}
 	}
-	if call.URL, err = web.ParseURL(host+call.URL, h.asWritten); err != nil {
+	if call.URL, err = h.parseURL(strings.TrimLeft(host, "/") + call.URL); err != nil {
 		return diag.From(err, "url.invalid").At(h.url.span())
 	}
 	return nil

@@ -1,14 +1,12 @@
 package regions
 
 import (
-	"cmp"
 	"errors"
 	"slices"
 	"strings"
 
 	"apigenie/internal/clientconfig"
 	"apigenie/internal/diag"
-	"apigenie/internal/event"
 	"apigenie/internal/expr"
 	"apigenie/internal/wire"
 	"apigenie/kafka"
@@ -26,81 +24,39 @@ type kafkaSettings struct {
 	keySchema, valueSchema              *setting[namedSchema]
 }
 
-// endpoint is a region's transport, with its variables filled in.
-type endpoint struct {
-	conn        wire.Conn
-	url         string
-	headers     []event.Header
-	schemas     *schemas
-	group       string
-	acks        wire.Acks
-	compression string
-	read        wire.ReadOptions
+// compileFormats compiles the headers about keys' and values' bytes, which the other protocols have too.
+func (c *compilation) compileFormats(written headers) *kafkaSettings {
+	return &kafkaSettings{
+		keyFormat: c.choice(written, "key-format"), valueFormat: c.choice(written, "value-format"), register: c.choice(written, "register"),
+		keySchema: c.schemaSetting(written, "key-schema", "key-format"), valueSchema: c.schemaSetting(written, "schema", "value-format"),
+	}
 }
 
-// kafkaHeaders returns the values of the valid headers, by their names in the table.
-func (c *compilation) kafkaHeaders(request *parser.Request) map[string]diag.Span {
-	values := map[string]diag.Span{}
-	for _, written := range request.Headers {
-		name := written.Name.Text()
-		header, known := findHeader(KafkaHeaders, name)
-		switch first, repeated := values[header.Name]; {
-		case !known:
-			names := make([]string, len(KafkaHeaders))
-			for i, h := range KafkaHeaders {
-				names[i] = h.Name
-			}
-			if meant, _ := findHeader(KafkaHeaders, diag.Nearest(name, names)); name != "" && (meant.Name == "" || meant.Secret) {
-				c.Secrets.Declare(written.Value.Text()) // its line is quoted, and it may be a credential under another tool's name
-			}
-			c.report(diag.Errorf("header.unknown", "%s is not a header of a KAFKA region", cmp.Or(name, written.Value.Text())).At(cmp.Or(written.Name, written.Value)).
-				WithHint("for a record header, write # @property NAME VALUE above the request line").Suggesting(name, names))
-		case repeated:
-			c.report(diag.Errorf("header.repeated", "%s is already given on line %d", header.Name, first.Line()).At(written.Name).
-				WithHint("keep one; subscribe takes several topics with commas between"))
-		default:
-			values[header.Name] = written.Value
-		}
+// hideUserInfo masks what stands before the @ of an address, whose line may be quoted.
+func (c *compilation) hideUserInfo(address diag.Span) {
+	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: c.template(address, false), parse: asText}, "")
+	if _, rest, hasScheme := strings.Cut(written, "://"); hasScheme {
+		written = rest
 	}
-	return values
+	if at := strings.LastIndexByte(written, '@'); at > 0 {
+		c.Secrets.Add(written[:at+1])
+	}
 }
 
-func (c *compilation) compileKafka(request *parser.Request, headers map[string]diag.Span) *kafkaSettings {
-	choice := func(name string) *setting[string] {
-		header, _ := findHeader(KafkaHeaders, name)
-		return newSetting(c, headers[name], "header.value.invalid", oneOf(header))
-	}
-	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: c.template(request.URL[0], false), parse: asText}, "")
-	if at := strings.LastIndexByte(written, '@'); at > 0 { // refused, but its line is quoted
-		c.Secrets.Add(strings.TrimPrefix(strings.TrimPrefix(written[:at], "kafka://"), "kafkas://") + "@")
-	}
+func (c *compilation) compileKafka(k *kafkaSettings, request *parser.Request, written headers) {
+	c.hideUserInfo(request.URL[0])
 	for _, more := range request.URL[1:] {
 		c.report(diag.Errorf("url.invalid", "a Kafka address has only one line").At(more).WithHint("put a blank line before the body"))
 	}
-	k := &kafkaSettings{
-		access: map[string]*setting[string]{}, group: newSetting(c, headers["group"], "header.value.invalid", parseGroup),
-		acks: choice("acks"), compression: choice("compression"), isolation: choice("isolation"),
-		keyFormat: choice("key-format"), valueFormat: choice("value-format"), register: choice("register"),
-		keySchema: c.schemaSetting(headers, "key-schema", "key-format"), valueSchema: c.schemaSetting(headers, "schema", "value-format"),
-	}
-	for name, text := range headers {
-		header, _ := findHeader(KafkaHeaders, name)
-		if header.Env == "" {
-			continue
-		}
-		if k.access[name] = newSetting(c, text, "header.value.invalid", parseAccess(header, c.dir)); header.Secret {
-			c.secret(k.access[name].template, c.region.index)
-			c.Secrets.Add(resolve(&resolver{scope: c.trial}, k.access[name], ""))
-		}
-	}
-	k.config = c.configSetting(headers["config"])
+	k.access, k.group = c.compileAccess(written), newSetting(c, written.value("group"), "header.value.invalid", parseGroup)
+	k.acks, k.compression, k.isolation = c.choice(written, "acks"), c.choice(written, "compression"), c.choice(written, "isolation")
+	k.config = c.configSetting(written.value("config"))
 	k.address = newSetting(c, request.URL[0], "url.invalid", func(text string) (kafka.Address, error) {
 		if scheme, found := strings.CutSuffix(strings.ToLower(text), "://"); found && k.config != nil && strings.TrimSuffix(scheme, "s") == "kafka" {
 			return kafka.Address{Secure: scheme == "kafkas"}, nil // the config names the servers
 		}
 		return kafka.ParseAddress(text)
 	})
-	return k
 }
 
 // configSetting reads each client.properties once.

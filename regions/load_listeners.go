@@ -50,6 +50,9 @@ func (s *Scenario) openListeners(ctx context.Context, steps []step) (err error) 
 	}
 	connecting, cancel := c.patience(ctx)
 	defer cancel()
+	if c.plan.socket != nil { // each reader has a connection of its own
+		return d.joinAll(ctx)
+	}
 	if from := c.plan.from; from != nil && from.before != nil {
 		d.marks, err = s.rig.file.marks(connecting, c.conversation, topicsOf(c.subscriptions))
 	} else {
@@ -86,11 +89,18 @@ func (d *listeners) join(ctx context.Context) (*listener, error) {
 		return nil, err
 	}
 	l, s := &listener{listeners: d, turn: t, permits: make([]time.Duration, checkedBatch), takeReader: func() {}}, t.schemas
-	l.isPlain = len(t.where)+len(d.assertions)+len(d.steps) == 0 && d.Contract == nil && !t.expect.exactly &&
+	l.isPlain = len(t.where)+len(t.events)+len(d.assertions)+len(d.steps) == 0 && d.Contract == nil && !t.expect.exactly &&
 		s.key.isOpen() && s.value.isOpen() && !s.configured
 	ctx, cancel := context.WithTimeout(ctx, 3*t.session.ConnectTimeout) // a rebalance waits for members that are gone
 	defer cancel()
-	return l, t.watch(ctx, d.marks)
+	marks := d.marks
+	if t.plan.socket != nil {
+		t.release = t.file.sockets.close
+		if marks, err = t.markOpening(ctx); err != nil {
+			return l, err
+		}
+	}
+	return l, t.watch(ctx, marks)
 }
 
 // wanted is how many readers this shard has at a time.

@@ -69,7 +69,7 @@ func (d *senders) run(ctx context.Context) {
 func (s *Scenario) newTurn(ctx context.Context) (*turn, error) {
 	f := s.fork(ctx)
 	s.renew(f, 0)
-	c, err := f.session.newConversation(s.Region, f.scope, s.newResult())
+	c, err := f.newConversation(ctx, s.Region, f.scope, s.newResult())
 	if err != nil {
 		return nil, err
 	}

@@ -96,6 +96,7 @@ func (t *turns) iterate(ctx context.Context, f *fileRun, n int64, due time.Durat
 	f.scope.Secrets().Clear()
 	t.renew(f, n)
 	defer f.scope.Nest()()
+	defer f.sockets.close()
 	f.listener = func(other *event.Result) {
 		if other.Findings.HasErrors() && !result.Findings.HasErrors() {
 			result.Fail(other.Findings...)

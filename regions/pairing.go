@@ -12,6 +12,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/value"
+	"apigenie/internal/wire"
 )
 
 // pairing is where a record carries the id that ties a reply to its request.
@@ -105,6 +106,12 @@ var conventional = &pairing{name: "header correlationId", id: func(r *codec.Reco
 	return "", false
 }}
 
+// correlated pairs by MQTT's correlation data.
+var correlated = &pairing{name: "the correlation data", id: func(r *codec.Record) (string, bool) {
+	id := r.Builtin(wire.CorrelationData)
+	return id, id != ""
+}}
+
 func isCorrelationHeader(name string) bool {
 	const word = "correlation"
 	return len(name) > len(word) && strings.EqualFold(name[:len(word)], word) && strings.EqualFold(strings.TrimLeft(name[len(word):], "-_"), "id")
@@ -143,9 +150,12 @@ func (c *conversation) pair(out *outgoing) (*request, *diag.Finding) {
 	}
 	locations, everyReplyHasID := asyncapi.Correlations(replies)
 
-	switch {
+	asked, isCorrelated := out.record.Builtin(wire.ResponseTopic), out.record.Builtin(wire.CorrelationData) != ""
+	switch r.topic = cmp.Or(r.topic, asked); {
 	case c.plan.match != nil:
 		r.topic, r.pairing, own = "", c.plan.match, c.plan.match
+	case isCorrelated && !c.plan.noMatch && (r.topic != "" || c.plan.subscribe != nil):
+		r.pairing, own = correlated, correlated
 	case own != nil && everyReplyHasID && !c.plan.noMatch:
 		r.pairing = atLocations(locations)
 	case r.topic == "":
@@ -175,6 +185,9 @@ func (c *conversation) replyTopic(promise *asyncapi.Reply) string {
 	case promise == nil:
 		return ""
 	case c.plan.subscribe == nil:
+		return promise.Topic
+	}
+	if promise.Topic != "" && subscribes(c.subscriptions, promise.Topic) {
 		return promise.Topic
 	}
 	for _, s := range c.subscriptions {

@@ -31,17 +31,25 @@ type part struct {
 type property struct {
 	name  string
 	value *expr.Template
+	// builtin is whether it sets a field of the protocol's own.
+	builtin bool
 }
 
 func (p *part) needsRecord() bool {
 	return !cmp.Or(p.value.needs.record, p.keyNeeds.record, p.headerNeeds.record).IsZero()
 }
 
-func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, headers map[string]diag.Span, written directives) {
+func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, headers headers, written directives) {
 	// The region's own key and headers serve every part, so they see a record only if the first part does.
 	first := slices.IndexFunc(request.Parts, func(p *parser.Part) bool { return p.Wait || len(trimLines(p.Lines, isFiller)) > 0 })
 	shared := &part{}
-	c.override(shared, headers["key"], headers["partition"], headers["timestamp"], written["property"], c.region.StandIn || first >= 0 && request.Parts[first].Wait)
+	hasRecord := c.region.StandIn || first >= 0 && request.Parts[first].Wait
+	for _, name := range []string{wire.QoS, wire.Retain, wire.Frame} {
+		if text := headers.value(name); !text.IsZero() {
+			shared.properties = append(shared.properties, c.property(shared, name, text, true, hasRecord))
+		}
+	}
+	c.override(shared, headers.value("key"), headers.value("partition"), headers.value("timestamp"), written["property"], hasRecord)
 
 	x.stages = [][]*part{nil}
 	for _, tree := range request.Parts {
@@ -63,6 +71,7 @@ func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, h
 				}
 			}
 			own := c.collect(all, OnPart)
+			c.refuseKafkas(own)
 			c.override(&p, own.value("key"), own.value("partition"), own.value("timestamp"), own["property"], hasRecord)
 			p.value = cmp.Or(p.value, &body{span: head[0].Span.Trim()}) // a record with an empty value
 		}
@@ -74,7 +83,7 @@ func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, h
 			x.stages[x.waits], x.parts = append(x.stages[x.waits], &p), x.parts+1
 		}
 	}
-	if unused := cmp.Or(headers["key"], headers["partition"], headers["timestamp"], written.span("property")); x.parts == 0 && !unused.IsZero() {
+	if unused := cmp.Or(headers.value("key"), headers.value("partition"), headers.value("timestamp"), written.span("property")); x.parts == 0 && !unused.IsZero() {
 		c.report(diag.Errorf("body.missing", "this describes records to send, and the region has no body").At(unused).
 			WithHint("add a body after a blank line ({{$null}} for a tombstone), or pick the records to read with @where"))
 	}
@@ -111,15 +120,30 @@ func (c *compilation) override(p *part, key, partition, timestamp diag.Span, pro
 		if strings.Contains(name.Text(), "{{") {
 			c.report(diag.Unsupported("a variable in a header's name").At(name).WithHint("write the name out"))
 		}
-		own = append(own, property{name.Text(), compile(text, &p.headerNeeds)})
-		if secret.IsName(name.Text()) {
-			c.secret(own[len(own)-1].value, c.region.index)
+		switch builtin := c.builtinName(name.Text()); {
+		case builtin != "" && name.Start == d.Value.Start:
+			own = append(own, c.property(p, builtin, text, true, hasRecord))
+		case c.region.Method == "WS":
+			c.report(diag.Errorf("directive.misplaced", "a WebSocket's messages have no headers").At(d.Span).WithHint("for a header of the handshake, write %s: VALUE below the request line", name.Text()))
+		default:
+			own = append(own, c.property(p, name.Text(), text, false, hasRecord))
 		}
 	}
 	inherited := slices.DeleteFunc(slices.Clone(p.properties), func(shared property) bool {
-		return slices.ContainsFunc(own, func(o property) bool { return o.name == shared.name })
+		return slices.ContainsFunc(own, func(o property) bool { return o.name == shared.name && o.builtin == shared.builtin })
 	})
 	p.properties = slices.Concat(inherited, own)
+}
+
+func (c *compilation) property(p *part, name string, text diag.Span, builtin, hasRecord bool) property {
+	t := c.template(text, hasRecord)
+	if p.headerNeeds.add(c.needsOf(t, c.region.index, nil)); secret.IsName(name) {
+		c.secret(t, c.region.index)
+	}
+	if builtin { // only to report a value that can already be seen to be wrong
+		settingOf(c, t, "header.value.invalid", func(text string) ([]byte, error) { return parseBuiltin(name, []byte(text)) })
+	}
+	return property{name, t, builtin}
 }
 
 func parsePartition(text string) (int32, error) {
@@ -170,12 +194,17 @@ func (p *part) render(into *wire.Message, scope *expr.Scope, request *codec.Reco
 		m.Headers = slices.DeleteFunc(slices.Clone(request.Headers), func(h wire.Header) bool {
 			// A schema's id describes the request's bytes.
 			stale := h.Name == codec.ValueIDHeader && !bytes.Equal(m.Value, request.Value) || h.Name == codec.KeyIDHeader && !bytes.Equal(m.Key, request.Key)
+			stale = stale || h.Builtin && h.Name != wire.CorrelationData && h.Name != wire.Frame
 			return stale || slices.ContainsFunc(p.properties, func(own property) bool { return own.name == h.Name })
 		})
 	}
 	for i := 0; i < len(p.properties) && r.err == nil; i++ {
-		header := wire.Header{Name: p.properties[i].name}
-		header.Value, _, r.err = p.properties[i].value.Bytes(scope)
+		header := wire.Header{Name: p.properties[i].name, Builtin: p.properties[i].builtin}
+		if header.Value, _, r.err = p.properties[i].value.Bytes(scope); header.Builtin && r.err == nil {
+			if header.Value, r.err = parseBuiltin(header.Name, header.Value); r.err != nil {
+				r.err = diag.From(r.err, "").At(p.properties[i].value.Span)
+			}
+		}
 		m.Headers = append(m.Headers, header)
 	}
 	return m, r.err

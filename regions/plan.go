@@ -95,6 +95,9 @@ type Region struct {
 	flow
 }
 
+// IsExchange reports whether the region sends and reads records, as an HTTP one does not.
+func (r *Region) IsExchange() bool { return r.exchange != nil }
+
 // compilation is the work on one file.
 type compilation struct {
 	*Compiler
@@ -200,16 +203,16 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 	region.scripts = c.compileScripts(tree)
 	c.compileFlow(u, written)
 	grammar := assert.OnHTTP
-	switch {
+	switch protocol, exchanges := protocolOf(region.Method); {
 	case request == nil:
 		for _, assertion := range tree.Assertions {
 			c.report(diag.Errorf("assert.syntax", "this assertion has no request to check").At(assertion).WithHint("move it above the ### line, below its request"))
 		}
 		return
-	case request.Method == "KAFKA":
-		region.exchange, grammar = c.compileExchange(request, written), assert.OnExchange
+	case exchanges:
+		region.exchange, grammar = c.compileExchange(protocol, request, written), assert.OnExchange
 	case request.ExchangesMessages():
-		c.report(diag.Unsupported("a " + request.Method + " region").At(request.Line).WithHint("KAFKA and HTTP regions are"))
+		c.report(diag.Unsupported("a " + request.Method + " region").At(request.Line).WithHint("KAFKA, MQTT, WS, SSE and HTTP regions are"))
 		return
 	default:
 		region.http = c.compileHTTP(request, written)

@@ -29,6 +29,7 @@ type condition struct {
 // readiness is one wait for services.
 type readiness struct {
 	*Session
+	file    *fileRun
 	settled time.Time // when each consumer will have found its position
 }
 
@@ -36,7 +37,9 @@ type readiness struct {
 // topics that they produce to exist or can be created, and each @consumer group has its partitions. If that takes
 // longer than limit, it reports why and returns false.
 func (s *Session) WaitUntilReady(ctx context.Context, plans []*Plan, limit time.Duration) bool {
-	began, f, w := time.Now(), s.newFileRun(&Plan{}), &readiness{Session: s}
+	began, f := time.Now(), s.newFileRun(&Plan{})
+	w := &readiness{Session: s, file: f}
+	defer f.disconnect()
 	defer f.showLife()()
 	for _, c := range w.conditions(plans) {
 		f.begin(c.region)
@@ -105,10 +108,10 @@ func (w *readiness) conditions(plans []*Plan) []condition {
 	seen, joined := map[key]bool{}, map[string]bool{}
 	for _, plan := range plans {
 		scope := expr.NewScope(plan.variables, w.Secrets)
-		for _, region := range slices.DeleteFunc(slices.Clone(plan.Regions), func(r *Region) bool { return r.exchange == nil }) {
+		for _, region := range slices.DeleteFunc(slices.Clone(plan.Regions), func(r *Region) bool { return r.exchange == nil || r.exchange.socket != nil }) {
 			scope.Enter(region.index)
 			c, r := &conversation{region: region, plan: region.exchange}, &resolver{scope: scope}
-			if c.endpoint, r.err = c.plan.kafka.open(w.Session, scope); r.err != nil {
+			if c.endpoint, r.err = w.file.open(context.Background(), region, scope, false); r.err != nil {
 				continue
 			}
 			add := func(service any, what string, holds func(context.Context) error) {

@@ -103,7 +103,7 @@ func (s *Scenario) open(ctx context.Context, result *event.Result) error {
 		s.Pacer.Patience = resolve(&resolver{scope: f.scope}, s.timeout, f.session.timeout(30*time.Second))
 		return nil
 	}
-	c, err := f.session.newConversation(s.Region, f.scope, result)
+	c, err := f.newConversation(ctx, s.Region, f.scope, result)
 	if err != nil && hasSteps && len(s.exchange.consumers) == 0 { // they may supply what is missing
 		return nil
 	} else if err != nil {
@@ -117,6 +117,8 @@ func (s *Scenario) open(ctx context.Context, result *event.Result) error {
 	switch {
 	case c.plan.parts == 0 && s.polling == nil && !slices.ContainsFunc(steps, func(s step) bool { return s.runsRegion }):
 		return s.openListeners(ctx, steps)
+	case c.plan.socket != nil: // each iteration has a connection of its own
+		return nil
 	case hasSteps || s.Load.needsTurn || c.plan.waits > 0:
 		return s.warm(ctx, 1)
 	}
@@ -233,7 +235,7 @@ func (s *Scenario) giveUp(err error) {
 // since a fresh token in each iteration would otherwise fill the memory.
 func (s *Scenario) fork(ctx context.Context) *fileRun {
 	base := s.rig.file
-	f := &fileRun{session: base.session, lane: base.fork(), plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory()}
+	f := &fileRun{session: base.session, lane: base.fork(), plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory(), brokers: base.brokers, sockets: sockets{}}
 	f.scope.KeepSecretsIn(&secret.Set{})
 	f.scope.Ask, f.scope.Globals, f.scope.Token = nil, &f.globals, f.session.tokenService(ctx, f.scope)
 	f.equip(ctx, f.scope)
@@ -276,6 +278,9 @@ func countRecords(t *measure.Tally, conn wire.Conn, messages []*wire.Message) {
 	var topic string
 	var spread []int64
 	for _, m := range messages {
+		if t.Bytes += int64(len(m.Key) + len(m.Value)); m.Partition == wire.Unset {
+			continue
+		}
 		if m.Topic != topic || int(m.Partition) >= len(spread) {
 			last := m.Partition
 			if p, ok := conn.(partitioned); ok {
@@ -284,7 +289,6 @@ func countRecords(t *measure.Tally, conn wire.Conn, messages []*wire.Message) {
 			topic, spread = m.Topic, t.Spread(m.Topic, last)
 		}
 		spread[m.Partition]++
-		t.Bytes += int64(len(m.Key) + len(m.Value))
 	}
 }
 

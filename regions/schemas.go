@@ -41,12 +41,12 @@ type schemas struct {
 	offline bool
 }
 
-func (c *compilation) schemaSetting(headers map[string]diag.Span, name, format string) *setting[namedSchema] {
-	if !headers[name].IsZero() && !headers[format].IsZero() {
-		c.report(diag.Errorf("header.value.invalid", "%s and %s both say how to write the same bytes", name, format).At(headers[format]).WithHint("keep one"))
+func (c *compilation) schemaSetting(headers headers, name, format string) *setting[namedSchema] {
+	if !headers.value(name).IsZero() && !headers.value(format).IsZero() {
+		c.report(diag.Errorf("header.value.invalid", "%s and %s both say how to write the same bytes", name, format).At(headers.value(format)).WithHint("keep one"))
 	}
 	compiler, dir := c.Compiler, c.dir
-	return newSetting(c, headers[name], "schema.invalid", func(text string) (namedSchema, error) {
+	return newSetting(c, headers.value(name), "schema.invalid", func(text string) (namedSchema, error) {
 		if text == "" {
 			return namedSchema{}, mistake("header.value.invalid", "write SUBJECT[@VERSION], ./x.avsc or ./x.proto#pkg.Message", "%s needs a value", name)
 		}

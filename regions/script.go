@@ -22,7 +22,9 @@ type scripts struct {
 	own []*compiledScript
 	// The scripts that see the request with its variables filled in, and those that see the response, in order.
 	onRequest, onResponse []*compiledScript
-	request               *parser.Request
+	// streaming holds those that run while the region listens.
+	streaming []*compiledScript
+	request   *parser.Request
 	// below holds the variables that stand below a script which follows the request, and may take its values.
 	below []*expr.Definition
 }
@@ -88,6 +90,10 @@ func (c *compilation) compileScripts(tree *parser.Region) *scripts {
 			s.onRequest = append(s.onRequest, one)
 		case one.Event == parser.OnResponse:
 			s.onResponse = append(s.onResponse, one)
+		case one.Event == parser.OnStreaming:
+			if s.streaming = append(s.streaming, one); tree.Request != nil && (!tree.Request.ExchangesMessages() || region.StandIn) {
+				c.report(diag.Unsupported("a script for the event streaming in an HTTP region or a stand-in").At(one.Span).WithHint("there are request, response and after"))
+			}
 		case one.Event == parser.OnEnd:
 			last = append(last, one)
 		case one.Everywhere:
@@ -138,8 +144,8 @@ func (c *compilation) compileScript(written parser.Script) *compiledScript {
 	if shared.compiled[written.Span] = compiled; written.Braced {
 		kind = script.HTTPYac
 	}
-	if !slices.Contains([]string{"", parser.OnRequest, parser.OnResponse, parser.OnEnd}, written.Event) {
-		c.report(diag.Unsupported("a script for the event " + written.Event).At(written.Span).WithHint("there are request, response and after"))
+	if !slices.Contains([]string{"", parser.OnRequest, parser.OnResponse, parser.OnStreaming, parser.OnEnd}, written.Event) {
+		c.report(diag.Unsupported("a script for the event " + written.Event).At(written.Span).WithHint("there are request, streaming, response and after"))
 	}
 	if !written.Path.IsZero() {
 		source, err := c.Read.Source(c.path(written.Path.Text()))
@@ -225,6 +231,11 @@ func (f *fileRun) equip(ctx context.Context, scope *expr.Scope) {
 		}
 		return runtime.Evaluate(program)
 	}
+}
+
+func (f *fileRun) runStreaming(one *compiledScript, result *event.Result) error {
+	defer f.collect(f.scope, result)
+	return runtimeOf(f.scope).Run(one.program, one.Span)
 }
 
 func runtimeOf(scope *expr.Scope) *script.Runtime { return scope.Scripts.(*script.Runtime) }

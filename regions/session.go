@@ -144,7 +144,13 @@ type recordDigest [sha256.Size]byte
 const maxInvalid = 200_000
 
 func digest(m *wire.Message) recordDigest {
-	return sha256.Sum256(fmt.Appendf(nil, "%q %q %q %q", m.Topic, m.Key, m.Headers, m.Value))
+	text := fmt.Appendf(nil, "%q %q %q", m.Topic, m.Key, m.Value)
+	for _, h := range m.Headers {
+		if !h.Builtin { // which a broker may add or change
+			text = fmt.Appendf(text, " %q %q", h.Name, h.Value)
+		}
+	}
+	return sha256.Sum256(text)
 }
 
 func (s *Session) noteInvalid(m *wire.Message) {

@@ -46,12 +46,12 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 	scope := f.scope.Fork()
 	scope.Token = f.session.tokenService(ctx, scope)
 	f.equip(ctx, scope)
-	c, err := f.session.newConversation(region, scope, result)
+	c, err := f.newConversation(ctx, region, scope, result)
 	if err != nil {
 		return nil, err
 	}
 	c.settleRole()
-	result.Headers = append(result.Headers, event.Header{Name: "subscribe", Value: c.topicList()})
+	c.showSubscriptions()
 	connecting, cancel := c.patience(ctx)
 	defer cancel()
 	if c.topic != "" && c.plan.parts > 0 {

@@ -15,6 +15,9 @@ const (
 	OnStandIn
 	OnPart // straight after ===
 	OnFile // in a region without a request
+	// These hold along with OnExchange or OnStandIn.
+	OnSocket // WS and SSE, which start as an HTTP request
+	OnMQTT
 
 	onRequests = OnHTTP | OnExchange | OnStandIn
 	anywhere   = onRequests | OnFile
@@ -54,14 +57,14 @@ var Directives = []Directive{
 	{Name: "tags", Applies: anywhere, Help: "The same as @tag.", Repeats: true},
 	{Name: "load", Applies: OnHTTP | OnExchange, Example: "500/s for 1m", Help: "A stage of a load test: N/s, A..B/s, N users or max, for a time. run sends the region once.", Repeats: true},
 	{Name: "threshold", Applies: OnHTTP | OnExchange, Example: "reply p99 < 500", Help: "What a load test must hold to. With abort after it, a breach stops the test.", Repeats: true},
-	{Name: "no-redirect", Applies: OnHTTP, Help: "Do not follow redirects.", Flag: true},
-	{Name: "no-cookie-jar", Applies: OnHTTP, Help: "Neither send nor keep the run's cookies.", Flag: true},
-	{Name: "no-reject-unauthorized", Applies: OnHTTP, Help: "Do not verify this server's certificate.", Flag: true},
-	{Name: "no-auto-encoding", Applies: OnHTTP, Help: "Send the URL and the form as they are written.", Flag: true},
+	{Name: "no-redirect", Applies: OnHTTP | OnSocket, Help: "Do not follow redirects.", Flag: true},
+	{Name: "no-cookie-jar", Applies: OnHTTP | OnSocket, Help: "Neither send nor keep the run's cookies.", Flag: true},
+	{Name: "no-reject-unauthorized", Applies: OnHTTP | OnSocket | OnMQTT, Help: "Do not verify this server's certificate.", Flag: true},
+	{Name: "no-auto-encoding", Applies: OnHTTP | OnSocket, Help: "Send the URL and the form as they are written.", Flag: true},
 	{Name: "injectVariables", Applies: OnHTTP, Help: "Fill in the variables of each < ./file in the body.", Flag: true},
-	{Name: "proxy", Applies: OnHTTP, Example: "http://localhost:3128", Help: "Send the request through this proxy."},
-	{Name: "no-proxy", Applies: OnHTTP, Help: "Use no proxy, whatever the environment says.", Flag: true},
-	{Name: "connection-timeout", Applies: OnHTTP, Example: "2s", Help: "The limit on connecting. A bare number is seconds."},
+	{Name: "proxy", Applies: OnHTTP | OnSocket, Example: "http://localhost:3128", Help: "Send the request through this proxy."},
+	{Name: "no-proxy", Applies: OnHTTP | OnSocket, Help: "Use no proxy, whatever the environment says.", Flag: true},
+	{Name: "connection-timeout", Applies: OnHTTP | OnSocket, Example: "2s", Help: "The limit on connecting. A bare number is seconds."},
 	{Name: "ref", Applies: anywhere, Example: "login", Help: "Run that region first, unless it has run.", Repeats: true},
 	{Name: "forceRef", Applies: anywhere, Example: "login", Help: "Run that region first, each time.", Repeats: true},
 	{Name: "import", Applies: anywhere, Example: "./common.http", Help: "Use that file's variables, and its regions for @ref.", Repeats: true},
@@ -175,7 +178,7 @@ var mqttHeaders = []Header{
 	{Name: "version", Alias: "protocolVersion", Choices: []string{"5", "3.1.1", "4"}, Help: "The version of MQTT: 5, unless this says 3.1.1 or its level, 4."},
 	{Name: "client-id", Alias: "clientId", Help: "The client's identifier. Without the header it is random."},
 	{Name: "keepalive", Help: "The seconds between signs of life, 60 without the header."},
-	{Name: "clean", Choices: []string{"true", "false"}, Help: "With false, take up the session that the broker keeps for the client-id."},
+	{Name: "clean", Choices: []string{"true"}, Help: "Every session is clean, so this changes nothing."},
 	{Name: "value-format", Choices: formatNames, Help: "How payloads are written and read."},
 	{Name: "schema", Help: "The payloads' schema: ./x.avsc or ./x.proto#pkg.Message."},
 	{Name: "username", Env: "APIGENIE_MQTT_USERNAME", Secret: true, Help: "The user to log in as."},

@@ -13,6 +13,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/feed"
 	"apigenie/internal/wire"
 )
 
@@ -32,7 +33,7 @@ type turn struct {
 var errRefused = errors.New("a record was not sent")
 
 func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event.Result) (*expr.Response, error) {
-	c, err := f.session.newConversation(region, f.scope, result)
+	c, err := f.newConversation(ctx, region, f.scope, result)
 	if err != nil {
 		return nil, err
 	}
@@ -47,8 +48,13 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	}
 	began := time.Now()
 	t.deadline = began.Add(c.timeout)
-	if err = t.sendStage(ctx, first); err == nil && t.reads {
-		err = t.read(ctx)
+	switch err = t.sendStage(ctx, first); {
+	case err == nil && t.reads:
+		err = t.listen(ctx)
+	case err == nil && c.confirm != nil:
+		confirming, cancel := c.patience(ctx)
+		defer cancel()
+		err = c.confirm(confirming)
 	}
 	if err == nil {
 		err = cmp.Or(c.commit(ctx), t.awaitConsumers(ctx))
@@ -56,7 +62,7 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	took := time.Since(began)
 	t.checkCounted()
 	result.Records = c.response()
-	if f.note(result); err != nil && diag.From(err, "").Code == "send.uncertain" {
+	if f.note(c.conn, result); err != nil && diag.From(err, "").Code == "send.uncertain" {
 		f.unplaced[c.topic] = true
 	}
 	return &expr.Response{Body: codec.Values(result.Records), Records: result.Records, Sent: result.Sent, Duration: took}, err
@@ -86,8 +92,8 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 	if t.reads = owed || t.asksToRead(); !t.reads {
 		t.subscriptions = nil
 	} else {
-		t.subscriptions = append(t.subscriptions, replyTopics...)
-		t.result.Headers = append(t.result.Headers, event.Header{Name: "subscribe", Value: t.topicList()})
+		t.subscribeTo(replyTopics)
+		t.showSubscriptions()
 	}
 
 	t.expectAnswers(all)
@@ -142,6 +148,9 @@ func (t *turn) vet(batch []*outgoing) error {
 func (t *turn) replySubscriptions(batch []*outgoing) []subscription {
 	var more []subscription
 	for _, out := range batch {
+		if asked := out.record.Builtin(wire.ResponseTopic); asked != "" && (t.plan.subscribe != nil || out.promise == nil) && !subscribes(more, asked) {
+			more = append(more, subscription{topic: asked})
+		}
 		topic := t.replyTopic(out.promise)
 		if topic == "" {
 			continue
@@ -158,13 +167,23 @@ func (t *turn) replySubscriptions(batch []*outgoing) []subscription {
 	return more
 }
 
+// subscribeTo adds the topics that are not being read yet, and returns those.
+func (t *turn) subscribeTo(more []subscription) (added []string) {
+	for _, s := range more {
+		if !subscribes(t.subscriptions, s.topic) {
+			t.subscriptions, added = append(slices.Clip(t.subscriptions), s), append(added, s.topic)
+		}
+	}
+	return added
+}
+
 // mark starts to read topics, from where the region's reading starts.
 func (t *turn) mark(ctx context.Context, topics []string) error {
 	if !t.reads || len(topics) == 0 && t.reader != nil {
 		return nil
 	}
 	for _, topic := range topics {
-		if _, err := parseTopic(topic); err != nil {
+		if _, err := t.plan.parseFilter(topic); err != nil {
 			return err
 		}
 	}
@@ -184,7 +203,7 @@ func (t *turn) sendStage(ctx context.Context, batch []*outgoing) error {
 			return err
 		}
 	}
-	for _, a := range t.session.applications {
+	for _, a := range t.applications() {
 		if err := a.supply(ctx, t.conversation, batch, t.due()); err != nil {
 			return err
 		}
@@ -195,13 +214,11 @@ func (t *turn) sendStage(ctx context.Context, batch []*outgoing) error {
 func (t *turn) sendBatch(ctx context.Context, batch []*outgoing) error {
 	t.file.status("sending to " + t.topic)
 	if t.stage > 1 {
-		more := t.replySubscriptions(batch)
-		t.subscriptions = append(t.subscriptions, more...)
-		if err := t.mark(ctx, topicsOf(more)); err != nil {
+		if err := t.mark(ctx, t.subscribeTo(t.replySubscriptions(batch))); err != nil {
 			return err
 		}
 	}
-	for _, a := range t.session.applications {
+	for _, a := range t.applications() {
 		if err := a.expectRequests(ctx, t.conversation, batch); err != nil {
 			return err
 		}
@@ -217,6 +234,14 @@ func (t *turn) sendBatch(ctx context.Context, batch []*outgoing) error {
 	return nil
 }
 
+// applications are the mocks of documents that serve the region. They play only on Kafka.
+func (t *turn) applications() []*Application {
+	if !t.plan.isKafka() {
+		return nil
+	}
+	return t.session.applications
+}
+
 // due is how many records the region waits to have counted before its next step.
 func (t *turn) due() int {
 	switch {
@@ -229,6 +254,27 @@ func (t *turn) due() int {
 	default:
 		return 0
 	}
+}
+
+// listen reads, once any {{@streaming scripts have run. Those are all the wait of a region that names no other.
+func (t *turn) listen(ctx context.Context) error {
+	for _, one := range t.region.scripts.streaming {
+		if err := t.file.runStreaming(one, t.result); err != nil {
+			return err
+		}
+		if t.deadline = time.Now(); t.region.timeout != nil || t.expect.set || t.waits+t.paired > 0 {
+			t.deadline = t.deadline.Add(t.timeout)
+		}
+	}
+	err := t.read(ctx)
+	if t.isComplete(err) {
+		return t.finish(ctx)
+	} else if feed.HasEnded(err) {
+		ended := diag.From(err, "")
+		ended.Message, ended.Details = ended.Message+" while the region was waiting", []string{t.tally()}
+		return ended
+	}
+	return err
 }
 
 // read goes on until the exchange is done or its time is up.

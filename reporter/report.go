@@ -99,7 +99,10 @@ func viewOf(record *value.Object) recordView {
 		return v
 	}
 	r := recordView{key: field("key"), value: field("value"), tombstone: field("format") == codec.FormatTombstone}
-	if r.where = fmt.Sprintf("%s[%s]", field("topic"), field("partition")); field("offset") != nil {
+	if r.where = value.Text(field("topic")); field("partition") != nil {
+		r.where += fmt.Sprintf("[%s]", field("partition"))
+	}
+	if field("offset") != nil {
 		r.where += "@" + value.Text(field("offset"))
 	}
 	r.message, _ = field("message").(string)

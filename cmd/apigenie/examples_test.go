@@ -65,7 +65,7 @@ func TestDocumentedCommands(t *testing.T) {
 	}
 	examples, _ := filepath.Glob("examples/*/*.http")
 	for _, example := range examples {
-		if !strings.Contains(run, filepath.ToSlash(example)+" ") {
+		if !strings.Contains(run, filepath.ToSlash(example)+" ") && !slices.Contains(examplesWithServers, filepath.ToSlash(example)) {
 			t.Errorf("no documented command runs %s", example)
 		}
 	}
@@ -131,8 +131,11 @@ func TestTheManualIsComplete(t *testing.T) {
 			names = append(names, "@"+d.Name)
 		}
 	}
-	for _, h := range regions.KafkaHeaders {
-		names = append(names, "`"+h.Name)
+	for _, method := range []string{"KAFKA", "MQTT", "WS", "SSE"} {
+		table, _ := regions.HeadersOf(method)
+		for _, h := range table {
+			names = append(names, "`"+h.Name)
+		}
 	}
 	for _, operator := range assert.Operators {
 		names = append(names, "`"+operator.Names[0]+"`")

@@ -44,7 +44,7 @@ func TestScripts(t *testing.T) {
 			testscript.Run(t, testscript.Params{
 				Dir: dir, Setup: func(env *testscript.Env) error { return setUp(t, env) }, RequireExplicitExec: true,
 				Condition: func(name string) (bool, error) {
-					return map[string]bool{"real": brokertest.IsReal(), "old": brokertest.IsOld(), "python": python != ""}[name], nil
+					return map[string]bool{"real": brokertest.IsReal(), "old": brokertest.IsOld(), "python": python != "", "ws": nodeModules != ""}[name], nil
 				},
 				Cmds: map[string]func(*testscript.TestScript, bool, []string){
 					"exits": exits, "repeat": repeat, "json": checkJSON, "xml": checkXML, "windows": saveAsWindows,
@@ -52,7 +52,7 @@ func TestScripts(t *testing.T) {
 					"echoer": startEchoer, "allow": allow, "groups": listGroups, "topics": listTopics,
 					"cluster": startCluster, "halt": haltCluster, "disturb": disturb, "grow": growTopic,
 					"member": startMember, "committed": printCommits, "commitat": commitAt, "registry": startRegistry, "issuer": startIssuer,
-					"web": startWeb,
+					"web": startWeb, "mosquitto": startMosquitto, "sockets": startSockets,
 				},
 			})
 		})
@@ -62,7 +62,7 @@ func TestScripts(t *testing.T) {
 func setUp(t *testing.T, env *testscript.Env) error {
 	broker := brokertest.Start(t)
 	p := &peer{broker: broker, address: broker.Plain}
-	env.Values[peerKey{}] = p
+	env.Values[peerKey{}], env.Values[testKey{}] = p, env.T()
 	env.Defer(p.close)
 	// A longer name comes before one that it starts with.
 	variables := []string{

@@ -106,7 +106,7 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 	s.plans = f.shard.take(s.plans)
 	for _, plan := range s.plans {
 		for _, region := range plan.Regions {
-			if region.Contract != nil && region.Method == "KAFKA" {
+			if region.Contract != nil && region.IsExchange() {
 				s.contracts = append(s.contracts, region.Contract.Documents...)
 			}
 		}

@@ -277,6 +277,11 @@ func startWeb(ts *testscript.TestScript, _ bool, _ []string) {
 		ts.Setenv(name, server.URL)
 		replacements = append(replacements, "$"+name, server.URL)
 	}
+	fillIn(ts, replacements...)
+}
+
+// fillIn replaces text in the script's files.
+func fillIn(ts *testscript.TestScript, replacements ...string) {
 	files, _ := filepath.Glob(ts.MkAbs("*.*"))
 	for _, file := range files {
 		if !strings.HasPrefix(filepath.Base(file), ".") {

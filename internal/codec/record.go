@@ -122,7 +122,10 @@ func (r *Record) HeaderValues() *value.Object {
 
 // Object is the record as assertions, templates and reports see it.
 func (r *Record) Object() *value.Object {
-	var offset, timestamp any
+	var partition, offset, timestamp any
+	if r.Partition != wire.Unset {
+		partition = value.Int(r.Partition)
+	}
 	if r.Offset != wire.Unset {
 		offset = value.Int(r.Offset)
 	}
@@ -130,15 +133,17 @@ func (r *Record) Object() *value.Object {
 		timestamp = value.Int(r.Time.UnixMilli())
 	}
 	payload := r.DecodedValue()
-	return value.NewObject("topic", r.Topic, "partition", value.Int(r.Partition), "offset", offset, "timestamp", timestamp,
+	return value.NewObject("topic", r.Topic, "partition", partition, "offset", offset, "timestamp", timestamp,
 		"key", r.DecodedKey().Value, "headers", r.HeaderValues(), "value", payload.Value, "format", payload.Format)
 }
 
 // Where names the record's place, as topic[partition]@offset.
 func (r *Record) Where() string {
 	switch {
-	case r.Partition == wire.Unset:
+	case r.Partition == wire.Unset && r.Offset == wire.Unset:
 		return r.Topic
+	case r.Partition == wire.Unset:
+		return fmt.Sprintf("%s@%d", r.Topic, r.Offset)
 	case r.Offset == wire.Unset:
 		return fmt.Sprintf("%s[%d]", r.Topic, r.Partition)
 	default:

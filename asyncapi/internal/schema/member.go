@@ -144,3 +144,18 @@ func Paths(v any, limit int) [][]string {
 	}
 	return paths[:min(len(paths), limit)]
 }
+
+// Names reports whether the schema, or any that it is made of, has or requires a property.
+func (s *Schema) Names(property string) bool {
+	seen := map[*jsonschema.Schema]bool{}
+	var names func(*jsonschema.Schema) bool
+	names = func(s *jsonschema.Schema) bool {
+		if s == nil || seen[s] {
+			return false
+		}
+		seen[s] = true
+		return s.Properties[property] != nil || slices.Contains(s.Required, property) ||
+			slices.ContainsFunc(slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.If, s.Then, s.Else}), names)
+	}
+	return names(s.root)
+}

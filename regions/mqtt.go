@@ -1,0 +1,175 @@
+package regions
+
+import (
+	"cmp"
+	"crypto/tls"
+	"slices"
+	"strconv"
+	"strings"
+
+	"apigenie/internal/auth"
+	"apigenie/internal/diag"
+	"apigenie/internal/event"
+	"apigenie/internal/expr"
+	"apigenie/internal/feed"
+	"apigenie/internal/mqtt"
+	"apigenie/internal/wire"
+	"apigenie/parser"
+)
+
+// mqttSettings are the headers that say how to reach a broker.
+type mqttSettings struct {
+	address                       *setting[mqtt.Address]
+	access                        map[string]*setting[string] // by header
+	version, clientID, qos, clean *setting[string]
+	keepAlive                     *setting[uint16]
+	insecure                      bool
+	// stems holds, for each topic that the region reads, its text up to each slash, longest first.
+	stems [][]*expr.Template
+}
+
+// brokers is a file's MQTT connections, which its regions share. The workers of a load test share them too.
+type brokers struct {
+	hubs  shared[string, *feed.Hub] // by host
+	conns shared[brokerAccess, *feed.Conn]
+}
+
+type brokerAccess struct {
+	config   mqtt.Config
+	keys     auth.TLS
+	insecure bool
+}
+
+func (c *compilation) compileMQTT(request *parser.Request, written headers, flags directives) *mqttSettings {
+	for _, more := range request.URL[1:] {
+		c.report(diag.Errorf("url.invalid", "a broker's address has only one line").At(more).WithHint("put a blank line before the body"))
+	}
+	c.hideUserInfo(request.URL[0])
+	return &mqttSettings{
+		address: newSetting(c, request.URL[0], "url.invalid", func(text string) (mqtt.Address, error) { return mqtt.ParseAddress(text, saysSecure(request)) }),
+		access:  c.compileAccess(written), version: c.choice(written, "version"), insecure: len(flags["no-reject-unauthorized"]) > 0,
+		qos:      newSetting(c, written.value("qos"), "header.value.invalid", asText), // the parts check it
+		clientID: newSetting(c, written.value("client-id"), "header.value.invalid", asText), clean: newSetting(c, written.value("clean"), "header.value.invalid", parseClean),
+		keepAlive: newSetting(c, written.value("keepalive"), "header.value.invalid", parseKeepAlive),
+	}
+}
+
+func parseClean(text string) (string, error) {
+	if !strings.EqualFold(text, "true") {
+		return "", diag.Unsupported("a session that is not clean").WithHint("it would bring messages from before the run; remove the header")
+	}
+	return text, nil
+}
+
+func parseKeepAlive(text string) (uint16, error) {
+	seconds, err := strconv.ParseUint(text, 10, 16)
+	if err != nil {
+		return 0, mistake("header.value.invalid", "write whole seconds, up to 65535", "keepalive cannot be %q", text)
+	}
+	return uint16(seconds), nil
+}
+
+// open takes each credential from the region's headers, else its address, else the environment.
+func (m *mqttSettings) open(f *fileRun, scope *expr.Scope) (*endpoint, error) {
+	session, r, e := f.session, &resolver{scope: scope}, &endpoint{}
+	config := mqtt.Config{
+		Address: resolve(r, m.address, mqtt.Address{}), Legacy: resolve(r, m.version, "5") != "5",
+		ClientID: resolve(r, m.clientID, ""), KeepAlive: resolve(r, m.keepAlive, 60), Web: session.web,
+	}
+	resolve(r, m.clean, "")
+	given := &access{}
+	given.set("username", config.Username)
+	given.set("password", config.Password)
+	// A login is never made of two sources, so that the environment's password goes to no other user.
+	hasLogin := config.Username != "" || m.access["username"] != nil && m.access["password"] != nil
+	for _, header := range mqttHeaders {
+		if header.Env == "" {
+			continue
+		}
+		written, isLogin := m.access[header.Name], header.Name == "username" || header.Name == "password"
+		text := resolve(r, written, given.get(header.Name))
+		if written == nil && (isLogin && !hasLogin || !isLogin && config.Secure) {
+			text, _ = scope.Getenv(header.Env)
+		}
+		if header.Secret {
+			session.Secrets.Add(text)
+		}
+		if text != "" && !isLogin && !config.Secure && r.err == nil {
+			return nil, diag.Errorf("header.unused", "%s would not be used, because the address is not mqtts:// or wss://", header.Name).At(written.span()).
+				WithHint("change that, or remove the header; an empty value counts as none")
+		}
+		if given.set(header.Name, text); text != "" {
+			e.headers = append(e.headers, event.Header{Name: header.Name, Value: text, Secret: header.Secret})
+		}
+	}
+	if resolve(r, m.qos, "") == "0" {
+		e.acks = wire.AcksNone
+	}
+	if r.err != nil {
+		return nil, r.err
+	}
+	config.Username, config.Password = given.get("username"), given.get("password")
+	conn, err := f.brokers.conns.get(brokerAccess{config, given.cluster.tls, m.insecure}, func() (_ *feed.Conn, err error) {
+		if config.Secure {
+			if config.TLS, err = session.tlsConfig(given.cluster.tls); err != nil {
+				return nil, err
+			}
+			config.TLS = cmp.Or(config.TLS, &tls.Config{}).Clone()
+			config.TLS.InsecureSkipVerify = config.TLS.InsecureSkipVerify || m.insecure
+		}
+		hub, _ := f.brokers.hubs.get(config.Host, func() (*feed.Hub, error) { return feed.NewHub(), nil })
+		return hub.NewConn(config.Host, session.ConnectTimeout, config.Dial), nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	e.conn, e.url, e.confirm = conn, config.String(), conn.Sync
+	return e, nil
+}
+
+// compileStems prepares for topics that are not known at the time from which they are read.
+func (c *compilation) compileStems(m *mqttSettings, filters []diag.Span) {
+	for _, text := range filters {
+		var stems []*expr.Template
+		start, depth := 0, 0
+		for i, char := range []byte(text.Text() + ",") {
+			switch {
+			case char == '{':
+				depth++
+			case char == '}':
+				depth--
+			case depth > 0 || char != '/' && char != ',':
+			case text.Slice(start, i).Trim().Text() == "" && char == ',':
+				start = i + 1
+			default:
+				stem, _ := expr.Compile(expr.Plain, "", text.Slice(start, i).Trim()) // the whole has been checked
+				if n := c.needsOf(stem, c.region.index, nil); n.assigned {
+					stem = nil
+				}
+				if stems = slices.Insert(stems, 0, stem); char == ',' {
+					m.stems, stems, start = append(m.stems, stems), nil, i+1
+				}
+			}
+		}
+	}
+}
+
+// coveringFilters lists filters that match whatever the region's topics turn out to be.
+func (m *mqttSettings) coveringFilters(scope *expr.Scope) []string {
+	filters := make([]string, len(m.stems))
+	for i, stems := range m.stems {
+		filters[i] = "#"
+		for cut, stem := range stems {
+			if stem == nil {
+				continue
+			}
+			if text, err := stem.Text(scope); err == nil && mqtt.CheckFilter(text+"/#") == nil {
+				if filters[i] = text; cut > 0 {
+					filters[i] += "/#"
+				}
+				break
+			}
+		}
+	}
+	return filters
+}
