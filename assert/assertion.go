@@ -21,6 +21,7 @@ const (
 	Records  Subject = "records"
 	Sent     Subject = "sent"
 	Key      Subject = "key"
+	Topic    Subject = "topic"
 	JS       Subject = "js"
 	XPath    Subject = "xpath"
 )
@@ -32,7 +33,7 @@ type Grammar []Subject
 var (
 	OnHTTP     = Grammar{Status, Header, Duration, Body, JS, XPath}
 	OnExchange = Grammar{Body, Records, Sent, Header, Duration, JS, XPath}
-	OnRecord   = Grammar{Body, Key, Header}
+	OnRecord   = Grammar{Body, Key, Header, Topic}
 )
 
 // Assertion is one compiled test. It is safe for concurrent use.
@@ -95,7 +96,7 @@ func (a *Assertion) parseSubject(text diag.Span, grammar Grammar) (diag.Span, *d
 		}
 		a.header = strings.Trim(name.Text(), `"'`)
 		return after, nil
-	case a.subject == Status || a.subject == Duration:
+	case a.subject == Status || a.subject == Duration || a.subject == Topic:
 		return rest, nil
 	}
 	// A field may be called count, or have an operator's name.

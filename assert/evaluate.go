@@ -133,6 +133,8 @@ func (b Bound) judgeRecord(record *codec.Record) verdict {
 	case Header:
 		data, found := record.Header(b.header)
 		return b.test(value.OfBytes(data), found, nil)
+	case Topic:
+		return b.test(record.Topic, true, nil)
 	case Key:
 		key := record.DecodedKey().Value
 		if text, ok := key.(string); ok && b.pathText != "" {
@@ -234,7 +236,7 @@ func (b Bound) failure(v verdict) *diag.Finding {
 
 // Equality returns the place and the value of a test that asks for one value in one place. A header's path is its name.
 func (b Bound) Equality() (subject Subject, path []string, text string, ok bool) {
-	if b.operator.Names[0] != "==" || b.count || b.path.Many() {
+	if b.operator.Names[0] != "==" || b.count || b.path.Many() || b.subject == Topic {
 		return "", nil, "", false
 	}
 	if path = b.path.Tokens(); b.subject == Header {

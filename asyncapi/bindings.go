@@ -89,13 +89,13 @@ func (f *fit) checkMQTT() {
 	}
 	for _, rule := range all {
 		actual, wanted := f.record.Builtin(rule.name), rule.node.Text()
-		fits, relation := actual == wanted, "be"
+		fits, relation, before := actual == wanted, "be", len(f.findings)
 		switch {
 		case actual == "":
 			continue
 		case rule.schema != nil:
 			f.validate(rule.schema, rule.schema.FromBytes([]byte(actual)), CodeBinding, rule.name)
-			continue
+			fits = true
 		case rule.name == wire.QoS:
 			fits, relation = actual >= wanted, "be at least"
 		case rule.name == wire.MessageExpiry: // a broker takes off the time that it kept the message
@@ -105,6 +105,9 @@ func (f *fit) checkMQTT() {
 		}
 		if !fits {
 			f.violate(rule.node.Span(), 1, showing(value.OfBytes([]byte(actual)), diag.Errorf(CodeBinding, "%s must %s %s", rule.name, relation, wanted)))
+		}
+		for _, finding := range f.findings[before:] {
+			finding.Subject = rule.name
 		}
 	}
 }

@@ -88,6 +88,11 @@ func (f *fileRun) newConversation(ctx context.Context, region *Region, scope *ex
 }
 
 func (c *conversation) resolveTopics(r *resolver) {
+	if c.handshake != nil { // filling the address in again might give another
+		c.topic = topicOfURL(c.handshake.URL)
+		c.subscriptions = []subscription{{topic: c.topic}}
+		return
+	}
 	c.subscriptions = resolve(r, c.plan.subscribe, nil)
 	if c.region.StandIn && c.plan.subscribe != nil {
 		// Its topic may depend on the record that it answers, and is then not known yet.
@@ -271,7 +276,7 @@ func unmet(out *outgoing) *diag.Finding {
 
 // mayPlayApplication is also true of a stand-in without a contract, whose role cannot be known.
 func (c *conversation) mayPlayApplication() bool {
-	return c.produces == asyncapi.Send || c.region.StandIn && c.region.Contract == nil && c.plan.parts > 0
+	return c.produces == asyncapi.Send || c.region.StandIn && c.region.Contract == nil && c.plan.parts > 0 && c.plan.socket == nil
 }
 
 // matched names the message of a record that was sent or read, and counts it as tested, if it is valid.

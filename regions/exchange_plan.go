@@ -90,7 +90,7 @@ func (c *compilation) compileExchange(protocol asyncapi.Protocol, request *parse
 		}
 		x.topic = settingOf(c, c.template(text, c.region.StandIn), "topic.invalid", parse)
 		n := c.needsOf(x.topic.template, c.region.index, nil)
-		c.region.Load.shiftsTopics = n.shifts()
+		c.region.Load.shiftsTopics = c.region.Load.shiftsTopics || n.shifts()
 		x.variesInTopic, x.assignedTopic, x.assignedTarget = n.varies(), n.assigned, n.assigned
 	}
 	filters := headers["topic"]

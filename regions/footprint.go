@@ -28,6 +28,7 @@ func (p *Plan) Footprint() *Footprint {
 			f.calls = true
 			continue
 		}
+		f.calls = f.calls || x.socket != nil
 		scope.Enter(region.index)
 		r := &resolver{scope: scope}
 		topics := topicsOf(resolve(r, x.subscribe, nil))

@@ -8,7 +8,6 @@ import (
 
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
-	"apigenie/internal/feed"
 	"apigenie/internal/wire"
 )
 
@@ -31,6 +30,8 @@ type moment struct {
 	marks map[topicKey]markResult
 	// whole holds the clusters of which every topic was marked, so that any other topic there is new.
 	whole map[wire.Conn]bool
+	// sockets holds how far each open socket had got.
+	sockets map[wire.Conn]map[int32]int64
 	// pending holds the readers that still need a response to know their cluster.
 	pending []*Region
 }
@@ -89,7 +90,7 @@ func (f *fileRun) markAhead(ctx context.Context, next *Region) {
 
 func (f *fileRun) markAheadFor(ctx context.Context, next *Region, readers []*Region) {
 	if len(readers) > 0 {
-		f.moments[next] = &moment{marks: map[topicKey]markResult{}, whole: map[wire.Conn]bool{}, pending: slices.Clone(readers)}
+		f.moments[next] = &moment{marks: map[topicKey]markResult{}, whole: map[wire.Conn]bool{}, sockets: f.sockets.now(), pending: slices.Clone(readers)}
 		f.unmarked = append(f.unmarked, f.moments[next])
 	}
 	unreachable := map[wire.Conn]error{}
@@ -104,11 +105,11 @@ func (f *fileRun) markAheadFor(ctx context.Context, next *Region, readers []*Reg
 // markFor reports whether a reader's marks are settled. If its topic needs a response, its record may come before
 // that response does, so every topic of its cluster is marked.
 func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreachable map[wire.Conn]error) bool {
+	if reader.exchange.socket != nil {
+		return f.connectAhead(ctx, m, reader)
+	}
 	f.scope.Enter(reader.index)
 	c, r := &conversation{region: reader, plan: reader.exchange}, &resolver{scope: f.scope}
-	if s := c.plan.socket; s != nil && c.plan.from == nil && (s.continues || f.rig != nil && reader.IsScenario()) {
-		return true
-	}
 	if c.endpoint, r.err = f.open(ctx, reader, f.scope, false); r.err != nil {
 		return false
 	}
@@ -152,13 +153,12 @@ func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreac
 	}
 	for _, s := range c.subscriptions {
 		if _, taken := m.marks[topicKey{c.conn, s.topic}]; !taken {
-			// What a server turns down, it may accept after a login, or once a region has made what it streams.
-			if err := take(s.topic); err != nil && diag.From(err, "").Code != feed.CodeRejected {
+			if err := take(s.topic); err != nil {
 				m.marks[topicKey{c.conn, s.topic}] = markResult{err: err}
 			}
 		}
 	}
-	return c.plan.socket == nil // whose request may yet change
+	return true
 }
 
 // find returns a topic's mark, which on MQTT may be that of a filter which covers it.
@@ -196,8 +196,8 @@ func (f *fileRun) marks(ctx context.Context, c *conversation, topics []string) (
 		switch taken, ok := since.find(c, topic); {
 		case taken.err != nil:
 			return nil, taken.err
-		case !ok && c.plan.socket != nil: // it was opened since
-			return c.markOpening(ctx)
+		case c.plan.socket != nil: // which has no offsets if it was opened since
+			return []wire.Mark{{Topic: topic, Offsets: since.sockets[c.conn]}}, c.conn.Prepare(ctx, topic)
 		case !ok && !since.whole[c.conn]:
 			late = append(late, topic)
 		case c.plan.from != nil || !c.plan.isKafka():

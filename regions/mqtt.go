@@ -80,8 +80,8 @@ func (m *mqttSettings) open(f *fileRun, scope *expr.Scope) (*endpoint, error) {
 	given := &access{}
 	given.set("username", config.Username)
 	given.set("password", config.Password)
-	// A login is never made of two sources, so that the environment's password goes to no other user.
-	hasLogin := config.Username != "" || m.access["username"] != nil && m.access["password"] != nil
+	// A user in the address, or an empty username header, turns the environment's login off.
+	hasLogin := config.Username != "" || resolve(r, m.access["username"], "unwritten") == ""
 	for _, header := range mqttHeaders {
 		if header.Env == "" {
 			continue

@@ -61,6 +61,9 @@ func (c *compilation) compileParts(x *exchangeRegion, request *parser.Request, h
 		hasRecord := c.region.StandIn || x.waits > 0
 		head := overrides(tree)
 		lines := content(tree.Lines[len(head):])
+		if !x.isKafka() { // as in an HTTP body
+			trimEnds(lines[max(len(lines)-1, 0):])
+		}
 		p := *shared
 		p.value = c.compileBody(lines, guessStyle(lines), hasRecord)
 		if len(head) > 0 {
@@ -139,6 +142,9 @@ func (c *compilation) property(p *part, name string, text diag.Span, builtin, ha
 	t := c.template(text, hasRecord)
 	if p.headerNeeds.add(c.needsOf(t, c.region.index, nil)); secret.IsName(name) {
 		c.secret(t, c.region.index)
+	}
+	if builtin && name == wire.ResponseTopic && c.needsOf(t, c.region.index, nil).shifts() {
+		c.region.Load.shiftsTopics = true
 	}
 	if builtin { // only to report a value that can already be seen to be wrong
 		settingOf(c, t, "header.value.invalid", func(text string) ([]byte, error) { return parseBuiltin(name, []byte(text)) })

@@ -24,8 +24,10 @@ type socketSettings struct {
 	subprotocols, events *setting[[]string]
 	// restless holds the written text of the headers that differ each time they are filled in, and under "" the URL's.
 	restless map[string]string
-	// continues is whether a region above sends to the same address, and so opens the connection that this one reads.
-	continues bool
+	// changes is whether a response or a script may yet change the request.
+	changes bool
+	// opener is the last region above that opens a connection of its own, by an address that is written the same.
+	opener *Region
 }
 
 // sockets is the connection that a file has open to each address, by its socketKey.
@@ -38,6 +40,14 @@ func (s sockets) close() {
 	}
 }
 
+func (s sockets) now() map[wire.Conn]map[int32]int64 {
+	offsets := map[wire.Conn]map[int32]int64{}
+	for _, conn := range s {
+		offsets[conn] = conn.Now()
+	}
+	return offsets
+}
+
 // compileSocket also gives the region its topic, which is the address's path.
 func (c *compilation) compileSocket(x *exchangeRegion, request *parser.Request, own headers, others []parser.Header, written directives) {
 	handshake := *request
@@ -48,7 +58,9 @@ func (c *compilation) compileSocket(x *exchangeRegion, request *parser.Request, 
 	s := &socketSettings{request: c.compileHTTP(&handshake, written), restless: map[string]string{}}
 	s.subprotocols, s.events = c.names(own["subprotocol"]), c.names(own["event"])
 	note := func(name string, t *expr.Template) {
-		if n := c.needsOf(t, c.region.index, nil); strings.Contains(t.Span.Text(), "{{$") && !n.assigned && len(n.responses) == 0 {
+		if n := c.needsOf(t, c.region.index, nil); n.assigned || len(n.responses) > 0 {
+			s.changes = true
+		} else if strings.Contains(t.Span.Text(), "{{$") {
 			s.restless[name] = t.Span.Text()
 		}
 	}
@@ -56,11 +68,15 @@ func (c *compilation) compileSocket(x *exchangeRegion, request *parser.Request, 
 	for _, h := range s.request.headers {
 		if h.name != nil && h.name.literal != nil && h.value != nil {
 			note(strings.ToLower(*h.name.literal), h.value.template)
+		} else {
+			s.changes = true
 		}
 	}
-	s.continues = slices.ContainsFunc(c.plan.Regions, func(above *Region) bool {
-		return above.Method == request.Method && !above.StandIn && above.exchange.parts > 0 && above.exchange.socket.request.url.span().Text() == s.request.url.span().Text()
-	})
+	for _, above := range c.plan.Regions {
+		if above.Method == request.Method && !above.StandIn && above.opensItsOwn() && above.exchange.topic.span().Text() == s.request.url.span().Text() {
+			s.opener = above
+		}
+	}
 	x.socket, x.topic = s, &setting[string]{template: s.request.url.template, code: "url.invalid", parse: func(text string) (string, error) {
 		address, err := s.request.parseURL(text)
 		return topicOfURL(address), err
@@ -156,6 +172,38 @@ func (f *fileRun) isHeard(conn *feed.Conn) bool {
 		f.standIns[i].release = conn.Close
 	}
 	return i >= 0
+}
+
+// connectAhead opens a reader's socket, so that it misses nothing from a moment on, and reports whether that is settled.
+func (f *fileRun) connectAhead(ctx context.Context, m *moment, reader *Region) bool {
+	open := func(region *Region) *endpoint {
+		f.scope.Enter(region.index)
+		e, _ := f.openSocket(ctx, region, f.scope, false) // the region reports that in its turn
+		return e
+	}
+	if f.rig != nil && reader.IsScenario() { // its workers connect
+		return true
+	}
+	s, e := reader.exchange.socket, open(reader)
+	if e == nil {
+		return false
+	}
+	if s.opener != nil && s.opener.index >= f.turn {
+		if other := open(s.opener); other != nil && other.conn == e.conn { // it would replace the connection
+			return false
+		}
+	}
+	key := topicKey{e.conn, topicOfURL(e.handshake.URL)}
+	if m.marks[key].err != nil {
+		return !s.changes
+	}
+	err := e.conn.Prepare(ctx, key.topic)
+	// What a server turns down, it may accept after a login, or once a region has made what it streams.
+	if err != nil && diag.From(err, "").Code == feed.CodeRejected {
+		return false
+	}
+	m.marks[key] = markResult{err: err}
+	return !s.changes
 }
 
 // markOpening connects, and marks the start of the connection, where a server may already have spoken.

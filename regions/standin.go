@@ -108,9 +108,10 @@ func (s *standIn) resume(ctx context.Context) {
 }
 
 // settleRole has a stand-in play the application if the contract says that the application receives what it reads.
+// On a socket it is always the client.
 func (c *conversation) settleRole() {
 	contract := c.region.Contract
-	if contract != nil && slices.ContainsFunc(c.subscriptions, func(s subscription) bool {
+	if contract != nil && c.plan.socket == nil && slices.ContainsFunc(c.subscriptions, func(s subscription) bool {
 		_, err := contract.Candidates(s.topic, c.query(s.topic, asyncapi.Receive))
 		return err == nil
 	}) {

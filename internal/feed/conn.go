@@ -181,6 +181,9 @@ func (c *Conn) Mark(ctx context.Context, topics []string, from wire.From) ([]wir
 	return marks, nil
 }
 
+// Now is the offsets of a mark after what has arrived so far. It does not ask the server.
+func (c *Conn) Now() map[int32]int64 { return map[int32]int64{livePosition: c.buffer.end()} }
+
 // Sync fails unless the server has had all that was sent, and all that it sent has arrived. A stream that has ended
 // in good order is complete.
 func (c *Conn) Sync(ctx context.Context) error {
