@@ -9,6 +9,7 @@ linters:
       exclude-functions: # they return the finding that they change, so that calls can be chained
         - (*apigenie/internal/diag.Finding).At
         - (*apigenie/internal/diag.Finding).WithHint
+        - (*apigenie/internal/diag.Finding).Correcting
         - (*apigenie/internal/diag.Finding).Suggesting
         - (*apigenie/asyncapi.fit).violate
     errorlint:

@@ -102,7 +102,7 @@ func (a *Assertion) parseSubject(text diag.Span, grammar Grammar) (diag.Span, *d
 	// A field may be called count, or have an operator's name.
 	path, after := token(rest)
 	next, _ := token(after)
-	if path.Text() == "" || path.Text() == "count" && isOperator(next) && findOperator(next.Text()).Compares ||
+	if path.Text() == "" || path.Text() == "count" && isOperator(next) && FindOperator(next.Text()).Compares ||
 		isOperator(path) && (!isOperator(next) || !isWord(path)) {
 		return rest, nil
 	}
@@ -117,7 +117,7 @@ func (a *Assertion) parseSubject(text diag.Span, grammar Grammar) (diag.Span, *d
 	return after, nil
 }
 
-func isOperator(word diag.Span) bool { return findOperator(word.Text()) != nil }
+func isOperator(word diag.Span) bool { return FindOperator(word.Text()) != nil }
 
 func isWord(word diag.Span) bool { return !strings.ContainsAny(word.Text(), "=<>!") }
 
@@ -152,7 +152,7 @@ func (a *Assertion) parseOperator(text diag.Span) (diag.Span, *diag.Finding) {
 	if a.count = word.Text() == "count"; a.count {
 		word, rest = token(rest)
 	}
-	a.operator = findOperator(word.Text())
+	a.operator = FindOperator(word.Text())
 	switch {
 	case word.Text() == "":
 		return rest, syntax(a.Span, "an operator is missing").WithHint("for example: == 1, or exists").Suggesting(a.pathText, operatorNames())

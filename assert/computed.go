@@ -26,7 +26,7 @@ func (a *Assertion) parseCode(text diag.Span) (rest diag.Span, mistake *diag.Fin
 		a.Code, rest = a.Code.Slice(0, len(before)).Trim(), text.From(len(before)).Trim()
 	}
 	word, _ := text.From(at).Word()
-	if findOperator(word.Text()).negated && (strings.Contains(bare, "&&") || strings.Contains(bare, "||")) {
+	if FindOperator(word.Text()).negated && (strings.Contains(bare, "&&") || strings.Contains(bare, "||")) {
 		return rest, syntax(word, "%s would compare all that stands before it with all that follows", word.Text()).
 			WithHint("put the whole expression in parentheses, and end the line with isTrue")
 	}
@@ -69,7 +69,7 @@ func outsideBrackets(text string) string {
 func lastOperator(text diag.Span, bare string) int {
 	for end := len(bare); end > 0; {
 		start := strings.LastIndexAny(bare[:end], " \t") + 1
-		if op := findOperator(bare[start:end]); op != nil && start > 0 && (op.unary != nil) == (end == len(text.Text())) {
+		if op := FindOperator(bare[start:end]); op != nil && start > 0 && (op.unary != nil) == (end == len(text.Text())) {
 			return start
 		}
 		end = start - 1

@@ -56,7 +56,8 @@ var Operators = []*Operator{
 	{Names: []string{"md5"}, digest: crypto.MD5},
 }
 
-func findOperator(word string) *Operator {
+// FindOperator looks an operator up by any of its names, and is nil for another word.
+func FindOperator(word string) *Operator {
 	for _, op := range Operators {
 		if slices.ContainsFunc(op.Names, func(name string) bool { return strings.EqualFold(name, word) }) {
 			return op

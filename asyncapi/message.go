@@ -18,6 +18,7 @@ import (
 type Message struct {
 	Name string
 	Span diag.Span
+	doc  *Document
 	// rules compiles the message when it is first needed.
 	rules func() *rules
 }
@@ -51,7 +52,7 @@ func (d *Document) message(n *tree.Node, owner string) *Message {
 	if m, ok := d.messages[target]; ok {
 		return m
 	}
-	m := &Message{Span: target.Span(), rules: sync.OnceValue(func() *rules { return d.compileMessage(target) })}
+	m := &Message{Span: target.Span(), doc: d, rules: sync.OnceValue(func() *rules { return d.compileMessage(target) })}
 	m.Name = cmp.Or(keyAsName(target), target.Get("messageId").Text(), target.Get("name").Text(), keyAsName(n), target.Get("title").Text())
 	if m.Name == "" && n.Ref() != nil {
 		m.Name = strings.TrimSuffix(filepath.Base(m.Span.File()), filepath.Ext(m.Span.File()))

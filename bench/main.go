@@ -23,7 +23,7 @@ var benchmarks = []struct {
 	run  func(*bench)
 }{
 	{"exchange", (*bench).exchange}, {"secured", (*bench).secured}, {"backlog", (*bench).backlog},
-	{"documents", (*bench).documents}, {"records", (*bench).records}, {"requests", (*bench).requests}, {"growth", (*bench).growth},
+	{"editor", (*bench).editor}, {"documents", (*bench).documents}, {"records", (*bench).records}, {"requests", (*bench).requests}, {"growth", (*bench).growth},
 	{"produce", (*bench).produce}, {"checked", (*bench).checked}, {"http-load", (*bench).httpLoad}, {"breakpoint", (*bench).breakpoint},
 }
 

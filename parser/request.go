@@ -18,6 +18,9 @@ var methods = append([]string{
 
 var methodAliases = map[string]string{"WEBSOCKET": "WS", "WSS": "WS", "EVENTSOURCE": "SSE", "MQTTS": "MQTT"}
 
+// Methods lists the methods that a request line may start with.
+func Methods() []string { return slices.Clone(methods) }
+
 // ExchangesMessages reports whether the request sends and reads messages, rather than getting one response.
 func (r *Request) ExchangesMessages() bool { return slices.Contains(messageMethods, r.Method) }
 

@@ -30,22 +30,8 @@ func (d directives) span(name string) diag.Span {
 // directives collects a region's directives. One that stands in the body counts too, so that it is never dropped
 // as a comment or sent as text.
 func (c *compilation) directives(tree *parser.Region) directives {
-	all, place := slices.Clone(tree.Directives), OnFile
+	all := slices.Clone(tree.Directives)
 	if request := tree.Request; request != nil {
-		switch {
-		case !request.ExchangesMessages():
-			place = OnHTTP
-		case c.region.StandIn:
-			place = OnStandIn
-		default:
-			place = OnExchange
-		}
-		switch request.Method {
-		case "WS", "SSE":
-			place |= OnSocket
-		case "MQTT":
-			place |= OnMQTT
-		}
 		for _, part := range request.Parts {
 			for _, line := range part.Lines[len(overrides(part)):] {
 				if isOurs(line) {
@@ -54,7 +40,26 @@ func (c *compilation) directives(tree *parser.Region) directives {
 			}
 		}
 	}
-	return c.collect(all, place)
+	return c.collect(all, placeOf(tree, c.region))
+}
+
+func placeOf(tree *parser.Region, region *Region) Applies {
+	place := OnExchange
+	switch {
+	case tree.Request == nil:
+		return OnFile
+	case !tree.Request.ExchangesMessages():
+		return OnHTTP
+	case region.StandIn:
+		place = OnStandIn
+	}
+	switch region.Method {
+	case "WS", "SSE":
+		place |= OnSocket
+	case "MQTT":
+		place |= OnMQTT
+	}
+	return place
 }
 
 // isOurs reports whether a line of a body is a directive of ours, or meant as one.
@@ -98,7 +103,7 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 		case (!known || d.Applies&place == 0) && isSwitchedOffVariable(written):
 			continue
 		case !known && nearestDirective(name) != "":
-			mistake = diag.Errorf("directive.unknown", "@%s is not a directive", name).WithHint("did you mean @%s?", nearestDirective(name))
+			mistake = diag.Errorf("directive.unknown", "@%s is not a directive", name).Correcting("@"+name, "@"+nearestDirective(name))
 		case !known:
 			mistake = diag.Errorf("directive.unknown", "@%s is not one of apigenie's directives, and has no effect", name).WithSeverity(diag.Warning)
 		case d.Applies&place == 0:

@@ -229,6 +229,10 @@ func (f *fileRun) remember(region *Region, response *expr.Response) {
 	for _, name := range append(region.responseNames(), expr.LastName) {
 		f.scope.SetResponse(name, response)
 	}
+	f.learnSecrets(region)
+}
+
+func (f *fileRun) learnSecrets(region *Region) {
 	for _, use := range f.plan.secretsIn[region] {
 		if text, ok := f.scope.Peek(use.reference, use.region); ok {
 			f.scope.Secrets().Add(text)

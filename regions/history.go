@@ -17,8 +17,10 @@ type history struct {
 	// moments holds the instant before each region that a later one reads from.
 	moments  map[*Region]*moment
 	unmarked []*moment // those with pending readers
-	dealt    map[wire.Place]reason
-	logs     map[topicKey]string // of the records in dealt
+	// carried holds marks that were taken before the run, which stand in for new ones once.
+	carried map[*Region]*moment
+	dealt   map[wire.Place]reason
+	logs    map[topicKey]string // of the records in dealt
 	// onward holds the marks from the file's start, moved past the records that no region can take any more.
 	onward map[topicKey]wire.Mark
 	// unplaced holds the topics that were sent records whose offsets are unknown.
@@ -44,6 +46,10 @@ type topicKey struct {
 type markResult struct {
 	mark wire.Mark
 	err  error
+}
+
+func newMoment() *moment {
+	return &moment{marks: map[topicKey]markResult{}, whole: map[wire.Conn]bool{}}
 }
 
 func newHistory() history {
@@ -90,7 +96,9 @@ func (f *fileRun) markAhead(ctx context.Context, next *Region) {
 
 func (f *fileRun) markAheadFor(ctx context.Context, next *Region, readers []*Region) {
 	if len(readers) > 0 {
-		f.moments[next] = &moment{marks: map[topicKey]markResult{}, whole: map[wire.Conn]bool{}, sockets: f.sockets.now(), pending: slices.Clone(readers)}
+		f.moments[next] = f.carried[next].clone()
+		f.moments[next].sockets, f.moments[next].pending = f.sockets.now(), slices.Clone(readers)
+		delete(f.carried, next)
 		f.unmarked = append(f.unmarked, f.moments[next])
 	}
 	unreachable := map[wire.Conn]error{}
@@ -152,7 +160,7 @@ func (f *fileRun) markFor(ctx context.Context, m *moment, reader *Region, unreac
 		return m.whole[c.conn]
 	}
 	for _, s := range c.subscriptions {
-		if _, taken := m.marks[topicKey{c.conn, s.topic}]; !taken {
+		if _, taken := m.marks[topicKey{c.conn, s.topic}]; !taken && !m.whole[c.conn] {
 			if err := take(s.topic); err != nil {
 				m.marks[topicKey{c.conn, s.topic}] = markResult{err: err}
 			}

@@ -36,6 +36,9 @@ type Compiler struct {
 	// Prompt asks the user, when a plan runs. Unattended makes it a mistake to need that.
 	Prompt     func(name, description string, hidden bool) (string, error)
 	Unattended bool
+	// Memory, if set, has the responses of regions that are not selected. Globals names what other files' scripts have set.
+	Memory  *Memory
+	Globals []string
 
 	documents []*asyncapi.Document
 	// setsGlobals is whether a file so far has a script that may leave variables for later files.
@@ -62,6 +65,7 @@ type Plan struct {
 
 	// steps are the regions that run in their turn, with or without a request. Start stands for the file's beginning.
 	steps     []*Region
+	units     []*unit
 	start     *Region
 	variables *expr.Variables
 	prompt    func(name, description string, hidden bool) (string, error)
@@ -156,7 +160,11 @@ func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
 	for _, u := range work.units {
 		work.define(u)
 	}
+	for _, name := range c.Globals {
+		work.mentioned[name] = true
+	}
 	work.link()
+	plan.units = work.units
 	first := true
 	for i, u := range work.units {
 		if i == 0 || u.file != work.units[i-1].file {
@@ -187,6 +195,7 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 		if first && request != nil { // its @spec is the whole file's
 			c.applySpecs(u.written("spec"), true)
 		}
+		c.recall(u)
 		return
 	}
 	c.report(u.mistakes...)

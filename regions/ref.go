@@ -101,15 +101,19 @@ func (c *compilation) findRefs(u *unit) {
 	}
 }
 
-// findRegion prefers the nearest above in the same file, then the first below, and only then another file's.
-func (c *compilation) findRegion(written diag.Span, from *unit) []*unit {
-	name := strings.TrimSpace(strings.TrimPrefix(written.Text(), "#"))
-	var best *unit
-	for _, u := range c.named[name] {
+// nearestUnit prefers the nearest above in the same file, then the first below, and only then another file's.
+func nearestUnit(candidates []*unit, from *unit) (best *unit) {
+	for _, u := range candidates {
 		if best == nil || best.file != from.file || u.file == from.file && u.region.index < from.region.index {
 			best = u
 		}
 	}
+	return best
+}
+
+func (c *compilation) findRegion(written diag.Span, from *unit) []*unit {
+	name := strings.TrimSpace(strings.TrimPrefix(written.Text(), "#"))
+	best := nearestUnit(c.named[name], from)
 	if best == nil {
 		c.report(diag.Errorf("region.unknown", "no region is called %q", name).At(written).
 			WithHint("a region's name is its @name, or its ### title; one in another file needs an @import").Suggesting(name, sortedKeys(c.named)))

@@ -79,7 +79,7 @@ func writeHTML(w io.Writer, report *Report) error {
 		if i == 0 || region.File != report.Regions[i-1].File {
 			m.put(`<h2>%s</h2>`, cmp.Or(region.File, "The run"))
 		}
-		m.region(region)
+		m.region(region, false)
 	}
 	if report.Coverage != nil {
 		m.coverage(report.Coverage)
@@ -88,9 +88,19 @@ func writeHTML(w io.Writer, report *Report) error {
 	return err
 }
 
-func (m *markup) region(r Region) {
+// Panel is the page for an editor's side panel: the regions alone, each unfolded.
+func Panel(report *Report) string {
+	m := newDocument("apigenie")
+	m.put(`<body class="panel">`)
+	for _, region := range report.Regions {
+		m.region(region, true)
+	}
+	return m.String()
+}
+
+func (m *markup) region(r Region, unfolded bool) {
 	open, took := "", formatDuration(time.Duration(r.DurationMs*float64(time.Millisecond)))
-	if r.Status == event.Failed || r.Status == event.Errored {
+	if unfolded || r.Status == event.Failed || r.Status == event.Errored {
 		open = " open"
 	}
 	switch reason := r.skipReason(); {

@@ -28,6 +28,8 @@ type Output struct {
 type Reporter struct {
 	// Annotations, if set, are written along with the reports.
 	Annotations *Annotations
+	// Keep holds the results for Report even if there is nothing to write.
+	Keep bool
 
 	redactor Redactor
 	console  *Console
@@ -166,7 +168,7 @@ func (r *Reporter) Refused(findings diag.List) {
 
 func (r *Reporter) add(result *event.Result) {
 	r.ran = r.ran || result.Status != event.Skipped && (result.Method != "" && !result.StandIn || result.Assertions > 0)
-	if r.summary.count(result.Status); len(r.outputs) > 0 || r.Annotations != nil && result.Findings.HasErrors() {
+	if r.summary.count(result.Status); r.Keep || len(r.outputs) > 0 || r.Annotations != nil && result.Findings.HasErrors() {
 		r.results = append(r.results, result)
 	}
 }
@@ -193,8 +195,8 @@ func (r *Reporter) Conclude(coverage *event.Coverage) {
 	r.console.summary(r.summary, coverage, time.Since(r.began))
 }
 
-// Close writes the reports.
-func (r *Reporter) Close() error {
+// Report is the run so far, masked.
+func (r *Reporter) Report() *Report {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	slices.SortStableFunc(r.results, func(a, b *event.Result) int {
@@ -204,6 +206,12 @@ func (r *Reporter) Close() error {
 	for i, result := range r.results {
 		report.Regions[i] = r.redactor.region(result, everyRecord)
 	}
+	return report
+}
+
+// Close writes the reports.
+func (r *Reporter) Close() error {
+	report := r.Report()
 	for _, region := range report.Regions {
 		r.Annotations.write(region, slices.DeleteFunc(slices.Clone(region.Findings), func(f Finding) bool { return f.Severity != "error" }))
 	}

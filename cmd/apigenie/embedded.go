@@ -12,16 +12,25 @@ import (
 	"apigenie/regions"
 )
 
-// startEmbedded starts a broker with the contract's topics. A topic has the partitions that its channel says, or else
-// enough for the partition numbers that the files write.
-func startEmbedded(plans []*regions.Plan, contract *asyncapi.Contract, retainBytes int) (*kafkatest.Cluster, error) {
+// embeddedTopics lists the contracts' topics, for a suite and any more plans. A topic has the partitions that its channel
+// says, or else enough for the partition numbers that the files write.
+func (s *suite) embeddedTopics(more ...*regions.Plan) []kafkatest.Topic {
+	plans, documents := slices.Concat(s.standIns, s.plans, more), slices.Concat(s.contracts, s.applications)
+	for _, plan := range slices.Concat(s.standIns, more) {
+		for _, region := range plan.Regions {
+			if region.Contract != nil {
+				documents = append(documents, region.Contract.Documents...)
+			}
+		}
+	}
+	contract := asyncapi.NewContract(documents...)
 	topics := map[string]kafkatest.Topic{}
 	for _, plan := range plans {
 		for name, count := range plan.WrittenPartitions() {
 			topics[name] = kafkatest.Topic{Name: name, Partitions: max(count, topics[name].Partitions)}
 		}
 	}
-	return kafkatest.Start(kafkatest.Options{RetainBytes: retainBytes, Topics: withContractTopics(topics, contract)})
+	return withContractTopics(topics, contract)
 }
 
 // withContractTopics adds the topics of a contract's channels, and lists them all.

@@ -34,10 +34,14 @@ type process struct {
 	secrets        *secret.Set
 	// inputs, if set, is told of each file that is read.
 	inputs *inputs
+	// files, if set, takes the place of the file system.
+	files diag.ReadFunc
 }
 
 func (p *process) read(path string) ([]byte, error) {
-	p.inputs.note(path)
+	if p.inputs.note(path); p.files != nil {
+		return p.files(path)
+	}
 	return diag.ReadFile(path)
 }
 
@@ -54,12 +58,7 @@ func (p *process) execute(ctx context.Context, args []string) int {
 		SilenceUsage: true, SilenceErrors: true,
 	}
 	root.AddCommand(p.runCommand(), p.loadCommand(), p.reportCommand(), p.versionCommand(), p.checkCommand(), p.generateCommand(), p.mockCommand(), p.initCommand())
-	root.AddCommand(p.brokerCommand(), p.recordCommand(), p.replayCommand())
-	for _, name := range []string{"lsp"} {
-		root.AddCommand(&cobra.Command{Use: name, Hidden: true, DisableFlagParsing: true, RunE: func(*cobra.Command, []string) error {
-			return diag.Unsupported("the command " + name)
-		}})
-	}
+	root.AddCommand(p.brokerCommand(), p.recordCommand(), p.replayCommand(), p.lspCommand())
 	for _, command := range root.Commands() {
 		p.complete(command)
 	}

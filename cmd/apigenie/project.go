@@ -96,11 +96,15 @@ func (p *project) specs() []*asyncapi.Document {
 	return specs
 }
 
-// embeddedMocks lists what the files' projects play on the embedded broker.
-func (p *project) embeddedMocks(paths []string) (mocks []string) {
+// mocksFor lists those of --mock, or else what the files' projects play on the embedded broker. One that is named to
+// be run is not played as well.
+func (p *project) mocksFor(f *runFlags, paths, named []string) (mocks []string) {
+	if !f.embedded || len(f.mocks) > 0 {
+		return f.mocks
+	}
 	for _, path := range paths {
 		for _, mock := range p.projectFiles.Find(filepath.Dir(path)).EmbeddedMocks {
-			if !slices.Contains(mocks, mock.Text) {
+			if !slices.ContainsFunc(slices.Concat(mocks, named), func(other string) bool { return absolute(other) == absolute(mock.Text) }) {
 				mocks = append(mocks, mock.Text)
 			}
 		}

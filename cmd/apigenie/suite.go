@@ -12,6 +12,7 @@ import (
 	"apigenie/asyncapi"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
+	"apigenie/kafka/kafkatest"
 	"apigenie/regions"
 	"apigenie/reporter"
 )
@@ -73,13 +74,9 @@ func (p *project) compileMocks(paths []string, findings *diag.List) *suite {
 
 // compileSuite compiles every file before any is run, so that a mistake in one sends nothing.
 func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.List) {
-	mocks := f.mocks
-	paths, findings := expandPaths(arguments, mocks)
-	if f.embedded && len(mocks) == 0 {
-		// A mock that is named outright is run as a file, and not twice.
-		mocks = slices.DeleteFunc(p.embeddedMocks(paths), func(mock string) bool {
-			return slices.ContainsFunc(arguments, func(argument string) bool { return absolute(argument) == absolute(mock) })
-		})
+	paths, findings := expandPaths(arguments, f.mocks)
+	mocks := p.mocksFor(f, paths, arguments)
+	if len(mocks) > len(f.mocks) {
 		paths, findings = expandPaths(arguments, mocks)
 	}
 	if p.loadSpecs(f.specs); p.findings.HasErrors() { // without its contract, a file would show mistakes that it does not have
@@ -91,11 +88,8 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 		p.compiler.Select = f.picks
 	}
 	s.plans = p.compileAll(paths, &findings)
-	// A region that is not supported fails in its turn, unless there is nothing else to run.
 	runs, disabled := slices.ContainsFunc(s.plans, sends), slices.ContainsFunc(s.plans, (*regions.Plan).HasDisabled)
-	for _, plan := range s.plans {
-		findings = slices.DeleteFunc(findings, func(finding *diag.Finding) bool { return runs && slices.Contains(plan.Unsupported, finding) })
-	}
+	findings = s.withoutUnsupported(findings)
 	if p.checkEnvironment(); p.findings.HasErrors() { // and so would one without its variables
 		return s, p.findings
 	}
@@ -116,15 +110,29 @@ func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.Li
 	}
 	switch {
 	case findings.HasErrors():
-	case !runs && disabled:
-		findings.Add(allSkipped())
 	case !runs:
-		findings.Add(diag.Errorf("run.empty", "there is nothing to run").
-			WithHint("a region needs a request line, such as KAFKA kafka://localhost:9092; a file of @respond regions goes with --mock"))
+		findings.Add(nothingToRun(disabled))
 	case f.minCoverage > 0 && len(s.contracts) == 0:
 		findings.Add(usage("--min-coverage needs a contract").WithHint("name the document with --spec or # @spec"))
 	}
 	return s, findings
+}
+
+// withoutUnsupported lets a region that is not supported fail in its turn, unless there is nothing else to run.
+func (s *suite) withoutUnsupported(findings diag.List) diag.List {
+	runs := slices.ContainsFunc(s.plans, sends)
+	for _, plan := range s.plans {
+		findings = slices.DeleteFunc(findings, func(finding *diag.Finding) bool { return runs && slices.Contains(plan.Unsupported, finding) })
+	}
+	return findings
+}
+
+func nothingToRun(disabled bool) *diag.Finding {
+	if disabled {
+		return allSkipped()
+	}
+	return diag.Errorf("run.empty", "there is nothing to run").
+		WithHint("a region needs a request line, such as KAFKA kafka://localhost:9092; a file of @respond regions goes with --mock")
 }
 
 func sends(plan *regions.Plan) bool {
@@ -159,15 +167,7 @@ func (s *suite) startMocks(ctx context.Context, session *regions.Session) (playe
 // withSession does work in a session whose broker is ready, and whose mocks are listening.
 func (s *suite) withSession(ctx context.Context, options regions.Options, f *runFlags, work func(*regions.Session)) error {
 	if f.embedded {
-		documents := slices.Concat(s.contracts, s.applications)
-		for _, plan := range s.standIns {
-			for _, region := range plan.Regions {
-				if region.Contract != nil {
-					documents = append(documents, region.Contract.Documents...)
-				}
-			}
-		}
-		cluster, err := startEmbedded(slices.Concat(s.standIns, s.plans), asyncapi.NewContract(documents...), f.retainBytes)
+		cluster, err := kafkatest.Start(kafkatest.Options{RetainBytes: f.retainBytes, Topics: s.embeddedTopics()})
 		if err != nil {
 			return err
 		}

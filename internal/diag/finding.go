@@ -34,6 +34,8 @@ type Finding struct {
 	Subject, Expected, Actual string
 	// Literal is where the expected value is written.
 	Literal Span
+	// Typo is a word that was probably to be Meant, which an editor can correct.
+	Typo, Meant string
 }
 
 // Errorf makes a finding that has no place yet.
@@ -72,9 +74,15 @@ func (f *Finding) WithHint(format string, args ...any) *Finding {
 // Suggesting replaces the hint if one of the candidates is a likely spelling of word.
 func (f *Finding) Suggesting(word string, candidates []string) *Finding {
 	if nearest := Nearest(word, candidates); nearest != "" {
-		f.Hint = fmt.Sprintf("did you mean %s?", nearest)
+		f.Correcting(word, nearest)
 	}
 	return f
+}
+
+// Correcting suggests one word in place of another.
+func (f *Finding) Correcting(typo, meant string) *Finding {
+	f.Typo, f.Meant = typo, meant
+	return f.WithHint("did you mean %s?", meant)
 }
 
 // WithSeverity sets the severity.

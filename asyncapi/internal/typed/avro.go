@@ -52,7 +52,7 @@ func CompileAvro(resolver *tree.Resolver, n *tree.Node) (*Schema, error) {
 		finding.Message = strings.Replace(finding.Message, source.Name, "this", 1)
 		return nil, finding.At(n.Span())
 	}
-	return &Schema{Local: local, Format: avro.Format, sample: local.Type().(*avro.Schema).Sample, span: root.spanOf}, nil
+	return &Schema{Local: local, Format: avro.Format, sample: local.Type().(*avro.Schema).Sample, span: root.spanOf, symbols: root.symbolsAt}, nil
 }
 
 // place is where a type or a field is written, and the way to the places inside it.
@@ -72,6 +72,20 @@ func (p *place) spanOf(path []string) diag.Span {
 		p = next
 	}
 	return p.node.Span()
+}
+
+func (p *place) symbolsAt(path []string) []any {
+	if len(path) > 0 {
+		if next := p.child(path[0]); next != nil {
+			return next.symbolsAt(path[1:])
+		}
+		return nil
+	}
+	symbols, _ := p.node.Get("symbols").Value().([]any)
+	for _, inner := range p.types {
+		symbols = append(symbols, inner.symbolsAt(nil)...)
+	}
+	return symbols
 }
 
 func (p *place) child(token string) *place {

@@ -39,7 +39,7 @@ func CompileProtobuf(resolver *tree.Resolver, n *tree.Node, names ...string) (*S
 	}
 	message := local.Type().(*protobuf.Message)
 	span := func(path []string) diag.Span { return lineOf(n, source, message.Line(path)) }
-	return &Schema{Local: local, Format: protobuf.Format, sample: message.Sample, span: span}, nil
+	return &Schema{Local: local, Format: protobuf.Format, sample: message.Sample, span: span, symbols: message.Symbols}, nil
 }
 
 // markedRoot finds the comment by which AsyncAPI's own parser picks a message.

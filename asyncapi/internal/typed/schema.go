@@ -23,12 +23,16 @@ type Schema struct {
 	// Format is avro.Format or protobuf.Format.
 	Format string
 
-	sample func() any
-	span   func(path []string) diag.Span
+	sample  func() any
+	span    func(path []string) diag.Span
+	symbols func(path []string) []any
 }
 
 // Span is where the schema describes the value at a JSON pointer, or else the nearest value that holds it.
 func (s *Schema) Span(pointer string) diag.Span { return s.span(tree.PointerTokens(pointer)) }
+
+// Symbols lists the values of the enum at a path, if there is one.
+func (s *Schema) Symbols(path []string) []any { return s.symbols(path) }
 
 // Sample is a value that fits, if there is one, and the same each time.
 func (s *Schema) Sample() any { return s.sample() }

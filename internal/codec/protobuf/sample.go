@@ -72,3 +72,24 @@ func sampleScalar(field protoreflect.FieldDescriptor, name string) any {
 		return value.Int(1)
 	}
 }
+
+// Symbols lists the names of the enum at a path, if there is one.
+func (m *Message) Symbols(path []string) (names []any) {
+	var element protoreflect.FieldDescriptor
+	for d := m.descriptor; len(path) > 0; d = element.Message() {
+		if d == nil || d.Fields().ByName(protoreflect.Name(path[0])) == nil {
+			return nil
+		}
+		field := d.Fields().ByName(protoreflect.Name(path[0]))
+		if element, path = elementOf(field), path[1:]; field.IsList() || field.IsMap() {
+			if len(path) == 0 {
+				return nil
+			}
+			path = path[1:]
+		}
+	}
+	for i := 0; element != nil && element.Enum() != nil && i < element.Enum().Values().Len(); i++ {
+		names = append(names, string(element.Enum().Values().Get(i).Name()))
+	}
+	return names
+}

@@ -1,0 +1,271 @@
+// Package lsp is the language server. It knows the protocol and the editor's texts, and leaves compiling and running to
+// a Backend, which does both as the commands do.
+package lsp
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"log"
+	"runtime/debug"
+	"sync"
+	"time"
+
+	"github.com/sourcegraph/jsonrpc2"
+
+	"apigenie/internal/diag"
+	"apigenie/internal/secret"
+	"apigenie/regions"
+)
+
+// pollInterval is how often the files that documents depend on are looked at. Not every editor tells of changes.
+const pollInterval = 500 * time.Millisecond
+
+// Backend compiles and runs. Analyze and Changed are called one at a time, and so are Run and Reset.
+type Backend interface {
+	// Analyze runs no script and connects to nothing.
+	Analyze(source *diag.Source, choice Choice) *Analysis
+	// Changed reports whether anything that an analysis has depended on is different now.
+	Changed() bool
+	Run(ctx context.Context, job Job)
+	// Reset ends the connections, and forgets all that runs have left.
+	Reset()
+}
+
+// Choice is what the user has picked in the editor.
+type Choice struct {
+	// Environment is "" for the project's own.
+	Environment string `json:"environment"`
+	Embedded    bool   `json:"embedded"`
+}
+
+// Analysis is a compiled document. Nothing in it is masked.
+type Analysis struct {
+	Plan *regions.Plan
+	// Findings are the plan's, its contracts' and its project's.
+	Findings diag.List
+	Secrets  *secret.Set
+	// Environments are those in use, and Available lists all that there are.
+	Environments []string
+	Available    func() []string
+}
+
+type server struct {
+	conn    *jsonrpc2.Conn
+	backend Backend
+	files   overlay
+	log     *log.Logger
+	// ctx ends with the server, which then waits for its tasks.
+	ctx     context.Context
+	stop    context.CancelFunc
+	tasks   sync.WaitGroup
+	changes chan struct{}
+	runner
+
+	mu        sync.Mutex
+	client    initializeParams
+	choice    Choice
+	documents map[string]*document
+	shutDown  bool
+}
+
+// ErrNoShutdown is how Serve ends if the editor left without the request that should come first.
+var ErrNoShutdown = errors.New("the editor left without a shutdown request")
+
+// Serve answers one editor until it leaves. The backend must read its files through the function that it is given.
+func Serve(ctx context.Context, in io.Reader, out, logs io.Writer, newBackend func(diag.ReadFunc) Backend) error {
+	s := &server{
+		files: overlay{texts: map[string]string{}, wasRead: map[string]bool{}}, log: log.New(logs, "", 0),
+		changes: make(chan struct{}, 1), documents: map[string]*document{}, runner: newRunner(),
+	}
+	s.backend = newBackend(s.files.read)
+	s.ctx, s.stop = context.WithCancel(ctx)
+	s.mu.Lock() // no message is handled before conn is set
+	s.conn = jsonrpc2.NewConn(ctx, jsonrpc2.NewBufferedStream(pipe{in, out}, jsonrpc2.VSCodeObjectCodec{}), s, jsonrpc2.SetLogger(s.log))
+	s.tasks.Go(s.keepPublishing)
+	s.mu.Unlock()
+	select {
+	case <-s.conn.DisconnectNotify():
+	case <-s.ctx.Done():
+	}
+	s.mu.Lock()
+	s.stop()
+	orderly := s.shutDown
+	s.mu.Unlock()
+	s.tasks.Wait()
+	s.backend.Reset()
+	if s.removeResults(); !orderly {
+		return ErrNoShutdown
+	}
+	return nil
+}
+
+type pipe struct {
+	io.Reader
+	io.Writer
+}
+
+func (pipe) Close() error { return nil }
+
+// later is the result of a request that a task will answer.
+type later struct{}
+
+// Handle takes the editor's messages one at a time, so each sees the edits before it.
+func (s *server) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.ctx.Err() != nil {
+		return
+	}
+	var result any
+	err := s.guard(func() (err error) {
+		result, err = s.dispatch(request)
+		return err
+	})
+	if _, isLater := result.(later); !isLater && !request.Notif {
+		s.reply(request.ID, result, err)
+	}
+}
+
+// guard keeps a fault in one feature from costing the user the whole server.
+func (s *server) guard(work func() error) (err error) {
+	defer func() {
+		if fault := recover(); fault != nil {
+			s.log.Printf("internal error: %v\n%s", fault, debug.Stack())
+			err = &jsonrpc2.Error{Code: jsonrpc2.CodeInternalError, Message: "apigenie had an internal error, which its log describes"}
+		}
+	}()
+	return work()
+}
+
+const codeRequestFailed = -32803
+
+func (s *server) reply(id jsonrpc2.ID, result any, err error) {
+	if err == nil {
+		_ = s.conn.Reply(s.ctx, id, result) // a broken connection ends Serve
+		return
+	}
+	failure, ok := errors.AsType[*jsonrpc2.Error](err)
+	if !ok {
+		failure = &jsonrpc2.Error{Code: codeRequestFailed, Message: err.Error()}
+	}
+	_ = s.conn.ReplyWithError(s.ctx, id, failure)
+}
+
+func (s *server) notify(method string, params any) { _ = s.conn.Notify(s.ctx, method, params) }
+
+func decode(params *json.RawMessage, into any) error {
+	if params == nil {
+		return nil
+	}
+	if err := json.Unmarshal(*params, into); err != nil {
+		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
+	}
+	return nil
+}
+
+func (s *server) dispatch(request *jsonrpc2.Request) (any, error) {
+	switch request.Method {
+	case "initialize":
+		err := decode(request.Params, &s.client)
+		s.client.Options.applyTo(&s.choice)
+		return capabilities(), err
+	case "shutdown":
+		s.shutDown = true
+		return nil, nil
+	case "exit":
+		s.stop()
+		return nil, nil
+	case "$/cancelRequest", "window/workDoneProgress/cancel":
+		return nil, s.cancel(request.Params)
+	case "workspace/executeCommand":
+		return s.execute(request)
+	}
+	edit := map[string]func(documentParams){
+		"textDocument/didOpen": s.open, "textDocument/didChange": s.change, "textDocument/didClose": s.close,
+	}[request.Method]
+	answer := map[string]func(*query) any{
+		"textDocument/completion": (*query).completion, "textDocument/hover": (*query).hover, "textDocument/definition": (*query).definition,
+		"textDocument/documentSymbol": (*query).symbols, "textDocument/foldingRange": (*query).folds,
+		"textDocument/codeLens": (*query).lenses, "textDocument/codeAction": (*query).actions,
+		"apigenie/regions": (*query).tests, "apigenie/environments": (*query).environments,
+	}[request.Method]
+	if edit == nil && answer == nil {
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("there is no method %q", request.Method)}
+	}
+	var params documentParams
+	if err := decode(request.Params, &params); err != nil {
+		return nil, err
+	}
+	if edit != nil {
+		edit(params)
+		return nil, nil
+	}
+	d, err := s.document(params.TextDocument.URI)
+	if err != nil {
+		return nil, err
+	}
+	s.refresh()
+	q := newQuery(s.analyze(d), params)
+	q.choice, q.hasControls, q.read = s.choice, s.client.Options.HasControls, s.files.read
+	return answer(q), nil
+}
+
+func capabilities() object {
+	const incremental = 2
+	return object{"serverInfo": object{"name": "apigenie"}, "capabilities": object{
+		"textDocumentSync":   object{"openClose": true, "change": incremental},
+		"completionProvider": object{"triggerCharacters": []string{"@", "{", "$", ".", `"`, ":", " "}},
+		"hoverProvider":      true, "definitionProvider": true, "documentSymbolProvider": true, "foldingRangeProvider": true,
+		"codeLensProvider": object{}, "codeActionProvider": true,
+		"executeCommandProvider": object{"commands": []string{runCommand, chooseCommand, resetCommand}},
+	}}
+}
+
+func (s *server) wake() {
+	select {
+	case s.changes <- struct{}{}:
+	default:
+	}
+}
+
+func (s *server) refresh() {
+	if s.backend.Changed() {
+		s.invalidate()
+	}
+}
+
+// keepPublishing works apart from the handler, so that a burst of edits is looked at once.
+func (s *server) keepPublishing() {
+	poll := time.NewTicker(pollInterval)
+	defer poll.Stop()
+	for {
+		select {
+		case <-s.ctx.Done():
+			return
+		case <-s.changes:
+			s.publish()
+		case <-poll.C:
+			s.mu.Lock()
+			s.refresh()
+			s.mu.Unlock()
+		}
+	}
+}
+
+func (s *server) publish() {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, d := range s.documents {
+		if d.published {
+			continue
+		}
+		d.published = true
+		_ = s.guard(func() error {
+			s.notify("textDocument/publishDiagnostics", object{"uri": d.uri, "version": d.version, "diagnostics": s.analyze(d).diagnostics()})
+			return nil
+		})
+	}
+}
