@@ -61,7 +61,7 @@ func TestEditorDiagnostics(t *testing.T) {
 	for _, test := range []struct{ text, code, place, fix, fixed string }{
 		{toOrders + "\n{\"note\": \"😀é\", \"sku\": ‸\"wrong\"}", "message.payload.invalid", `«"sku"»`, "", ""},
 		{toCarts + "\n{\"items\": [{\"qty\": 1},\n {\"qty\": ‸true}]}", "message.payload.invalid", "\n {«\"qty\"»", "", ""},
-		{"KAFKA localhost\ntopic: shop.‸ordres\n\n{}", "channel.unknown", "«shop.ordres»", "Change to shop.orders", "topic: shop.orders"},
+		{"KAFKA localhost\ntopic: ‸catrs\n\n{}", "channel.unknown", "«catrs»", "Change to carts", "topic: carts"},
 		{"KAFKA localhost\n‸topci: carts", "header.unknown", "«topci»", "Change to topic", "topic: carts"},
 		{toCarts + "‸trace: 1\n\n{}", "header.unknown", "«trace»", "Send it as a record header", "# @property trace 1"},
 		{toCarts + "‸topic: b\n\n{}", "header.repeated", "«topic»: b", "Remove this line", "carts"},

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"cmp"
 	"fmt"
 	"path/filepath"
 	"slices"
@@ -37,7 +38,7 @@ func (a *Analysis) diagnostic(f *diag.Finding) diagnostic {
 		}
 		span = lineOf(source.Span(0, 0))
 	case f.Code == asyncapi.CodePayload && f.Pointer != "":
-		span = fieldAt(span, f.Pointer)
+		span = cmp.Or(fieldAt(source.Span(span.Start, a.Plan.FactsAt(span).Tree.Span.End), f.Pointer), span)
 	case span.Start == span.End:
 		span = lineOf(span).Trim()
 	}
@@ -79,7 +80,8 @@ type fix struct {
 func (q *query) fixes(f *diag.Finding) (fixes []fix) {
 	add := func(title string, edits ...textEdit) { fixes = append(fixes, fix{title, edits}) }
 	insertAbove := func(span diag.Span, line string) textEdit {
-		return textEdit{rangeOf(q.source.Span(span.LineStart(), span.LineStart())), line + "\n"}
+		at := max(span.LineStart(), q.start)
+		return textEdit{rangeOf(q.source.Span(at, at)), line + "\n"}
 	}
 	line, tree := lineOf(f.Span), q.Plan.FactsAt(f.Span).Tree
 	removal := textEdit{Range: rangeOf(q.source.Span(line.Start, min(line.End+1, len(q.source.Text))))}

@@ -105,12 +105,12 @@ func tokenLength(text string) int {
 	return min(i, len(text))
 }
 
-// fieldAt finds the name of the member that a JSON pointer leads to, or else returns the body.
-func fieldAt(body diag.Span, pointer string) diag.Span {
-	escape, depth, found := strings.NewReplacer("~", "~0", "/", "~1"), strings.Count(pointer, "/"), body
+// fieldAt finds the name of the member that a JSON pointer leads to in the first value of a text, or is zero.
+func fieldAt(body diag.Span, pointer string) (found diag.Span) {
+	escape, depth := strings.NewReplacer("~", "~0", "/", "~1"), strings.Count(pointer, "/")
 	walkJSON(body, func(w *jsonWalk) bool {
 		if len(w.levels) != depth {
-			return false
+			return len(w.levels) == 0 // at what follows the value, such as ===
 		}
 		written := ""
 		for _, step := range w.path() {

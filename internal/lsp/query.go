@@ -20,14 +20,21 @@ type query struct {
 	hasControls bool
 	read        diag.ReadFunc
 	source      *diag.Source
+	// start is where the text begins, behind any byte order mark.
+	start int
 	// at is the cursor, line its line without the indent, and typed what of that is before the cursor.
 	at, line, typed diag.Span
 }
 
-func newQuery(a *Analysis, params documentParams) *query {
+func (s *server) newQuery(d *document, params documentParams) *query {
+	a := s.analyze(d)
 	source := a.Plan.File.Source
 	offset := offsetIn(source.Text, params.Position)
 	q := &query{Analysis: a, params: params, source: source, at: source.Span(offset, offset)}
+	q.choice, q.hasControls, q.read = s.choice, s.client.Options.HasControls, s.files.read
+	if strings.HasPrefix(d.text, byteOrderMark) {
+		q.start = min(1, len(source.Text))
+	}
 	q.Facts, q.line = a.Plan.FactsAt(q.at), lineOf(q.at)
 	q.line.Start = min(q.line.End-len(strings.TrimLeft(q.line.Text(), " \t")), offset)
 	q.typed = source.Span(q.line.Start, offset)

@@ -208,9 +208,7 @@ func (s *server) dispatch(request *jsonrpc2.Request) (any, error) {
 		return nil, err
 	}
 	s.refresh()
-	q := newQuery(s.analyze(d), params)
-	q.choice, q.hasControls, q.read = s.choice, s.client.Options.HasControls, s.files.read
-	return answer(q), nil
+	return answer(s.newQuery(d, params)), nil
 }
 
 func capabilities() object {
