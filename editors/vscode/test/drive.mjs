@@ -46,7 +46,7 @@ const browser = await chromium.launch({
   args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
 });
 const page = await browser.newPage({ viewport: { width: 1200, height: 680 } });
-page.setDefaultTimeout(45_000);
+page.setDefaultTimeout(30_000);
 
 const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const click = (selector, hasText) => page.locator(selector, { hasText }).first().click();
@@ -136,6 +136,7 @@ try {
   });
 } catch (error) {
   await page.screenshot({ path: path.join(os.tmpdir(), 'drive-failure.png') });
+  fs.cpSync(path.join(home, 'data/logs'), path.join(os.tmpdir(), 'drive-logs'), { recursive: true });
   throw error;
 } finally {
   await browser.close();
