@@ -70,16 +70,22 @@ func (b *bench) editor() {
 		text += fmt.Sprintf(editedRegion, i)
 	}
 	uri := open("long.http", text)
+	version := 0
 	// edits replaces one character again and again, so that the file is wrong and right in turn.
 	edits := func(line, character int, wrong, right string) (edit, parse time.Duration) {
 		var editTimes, parseTimes []time.Duration
 		for round := range rounds + 1 {
 			at := object{"start": object{"line": line, "character": character}, "end": object{"line": line, "character": character + 1}}
+			version++
 			began := time.Now()
 			check(conn.Notify(ctx, "textDocument/didChange", object{
-				"textDocument": object{"uri": uri}, "contentChanges": []object{{"range": at, "text": []string{wrong, right}[round%2]}},
+				"textDocument": object{"uri": uri, "version": version}, "contentChanges": []object{{"range": at, "text": []string{wrong, right}[round%2]}},
 			}))
-			if got := <-published; strings.Contains(got, `"diagnostics":[]`) != (round%2 == 1) {
+			got := <-published
+			for !strings.Contains(got, fmt.Sprintf(`"version":%d}`, version)) { // a second look at an earlier text
+				got = <-published
+			}
+			if strings.Contains(got, `"diagnostics":[]`) != (round%2 == 1) {
 				log.Panicf("the diagnostics do not follow the edit: %s", got)
 			}
 			editTimes, began = append(editTimes, time.Since(began)), time.Now()

@@ -146,7 +146,7 @@ func (f Facts) Traffic() (sends, reads []asyncapi.Use) {
 	}
 	scope := expr.NewScope(f.plan.variables, &secret.Set{})
 	scope.Enter(f.region.index)
-	c := &conversation{region: f.region, plan: f.region.exchange, scope: scope, produces: asyncapi.Receive}
+	c := &conversation{region: f.region, plan: f.region.exchange, scope: scope, produces: asyncapi.Receive, endpoint: &endpoint{}}
 	if c.resolveTopics(&resolver{scope: scope}); f.region.StandIn {
 		c.settleRole()
 	}

@@ -59,6 +59,12 @@ func (s *Session) GlobalNames() (names []string) {
 // recall lets the regions below one that will not run use what its last run left.
 func (c *compilation) recall(u *unit) {
 	m, name := c.Memory, u.region.Name
+	if c.Skim && u.region.disabled.IsZero() {
+		if c.supplyThrough(u); len(u.tree.Outputs) > 0 {
+			c.saved = append(c.saved, "")
+		}
+		c.earlier[name] = u.region
+	}
 	if m == nil || m.scope == nil || !u.region.disabled.IsZero() {
 		return
 	}
@@ -67,7 +73,7 @@ func (c *compilation) recall(u *unit) {
 			c.supplied[name] = u.region
 		}
 	}
-	if m.moments[name] != nil {
+	if m.moments[name] != nil && !c.plan.needsLiveReading() {
 		c.earlier[name] = u.region
 	}
 	c.supplyScripts(u.tree.Scripts)
@@ -101,7 +107,7 @@ func (s *Session) Resume(ctx context.Context, plan, whole *Plan, m *Memory) {
 
 	if next.start == nil {
 		next.history, next.start, next.since, next.at = newHistory(), newMoment(), picked.label(), time.Now()
-	} else if plan.readsSince(picked) == plan.start {
+	} else if plan.readsSince(picked) == plan.start && picked.exchange.isKafka() {
 		note := diag.Errorf("read.resumed", "this reads from just before %s ran, at %s", next.since, next.at.Format(time.TimeOnly))
 		f.session.lane.sink = notingSink{s.Sink, picked.Region, note.WithSeverity(diag.Info)}
 		defer func() { f.session.lane.sink = s.Sink }()
@@ -115,6 +121,14 @@ func (s *Session) Resume(ctx context.Context, plan, whole *Plan, m *Memory) {
 	m.keep(f)
 	next.key, next.scope, next.history, next.start = keys[picked.index], f.scope, f.history, cmp.Or(f.moments[plan.start], f.carried[plan.start])
 	m.trail = append(m.trail, next)
+}
+
+// needsLiveReading reports whether a region that may run is on a protocol without a log, where nothing can be read
+// from an earlier run.
+func (p *Plan) needsLiveReading() bool {
+	return slices.ContainsFunc(p.units, func(u *unit) bool {
+		return u.needed && !u.region.StandIn && u.tree.Request != nil && u.tree.Request.ExchangesMessages() && u.region.Method != "KAFKA"
+	})
 }
 
 // keys tells the regions, by index, in a way that edits elsewhere do not change.
@@ -146,17 +160,19 @@ func (m *Memory) goBack(keys []string, region *Region) (from stride) {
 
 // restore tells a run which regions need not run for a @ref.
 func (m *Memory) restore(f *fileRun) {
+	isLive := f.plan.needsLiveReading()
 	for _, u := range f.plan.units {
 		region := u.region
 		if region.Name == "" || region.StandIn || region.Selected {
 			continue
 		}
 		if before := m.moments[region.Name]; before != nil && len(f.plan.readers[region]) > 0 {
-			f.moments[region] = before
+			f.moments[region] = before.clone()
 		}
 		if response := f.scope.Response(region.Name); response != nil {
 			f.learnSecrets(region)
-			if m.passed[region.Name] == u.tree.Span.Text() {
+			isNeededLive := isLive && (region.exchange != nil || len(f.plan.readers[region]) > 0)
+			if m.passed[region.Name] == u.tree.Span.Text() && !isNeededLive {
 				f.statuses[region] = event.Passed
 			}
 		}
@@ -204,7 +220,7 @@ func (f *fileRun) lookAhead(ctx context.Context, whole *Plan, picked *Region) {
 			f.carried[own] = newMoment()
 		}
 		// A topic that is named by a drawn value cannot be known from here.
-		if x := reader.exchange; !x.variesInTopic {
+		if x := reader.exchange; x.isKafka() && !x.variesInTopic {
 			ahead.markFor(ctx, f.carried[own], reader, unreachable)
 		}
 	}

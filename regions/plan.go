@@ -39,6 +39,8 @@ type Compiler struct {
 	// Memory, if set, has the responses of regions that are not selected. Globals names what other files' scripts have set.
 	Memory  *Memory
 	Globals []string
+	// Skim takes the regions that are not selected to have run. The plan is only for its findings.
+	Skim bool
 
 	documents []*asyncapi.Document
 	// setsGlobals is whether a file so far has a script that may leave variables for later files.

@@ -11,6 +11,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/lsp"
 	"apigenie/internal/secret"
+	"apigenie/parser"
 	"apigenie/regions"
 )
 
@@ -76,13 +77,16 @@ func (e *editor) open(choice lsp.Choice, secrets *secret.Set, read *inputs) (*pr
 }
 
 // Analyze starts from no secrets, or each beginning of a password that is being typed would be one for good.
-func (e *editor) Analyze(source *diag.Source, choice lsp.Choice) *lsp.Analysis {
+func (e *editor) Analyze(source *diag.Source, choice lsp.Choice, edited diag.Span) *lsp.Analysis {
 	project, f := e.open(choice, &secret.Set{}, e.analyzed)
 	if e.documents != nil {
 		project.compiler.Borrow(e.documents)
 	}
 	if e.documents = project.compiler; e.known != nil {
 		project.compiler.Globals = *e.known
+	}
+	if project.compiler.Skim = !edited.IsZero(); project.compiler.Skim {
+		project.compiler.Select = func(region *parser.Region) bool { return lsp.IsBelowRequest(edited, region) }
 	}
 	project.loadSpecs(f.specs)
 	plan := project.compileSource(source, source.Name)

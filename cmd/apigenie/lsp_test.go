@@ -286,3 +286,20 @@ func TestEditorRunsNothingOnOpening(t *testing.T) {
 		t.Errorf("a device was read: %v", published)
 	}
 }
+
+func TestEditorFollowsALongFile(t *testing.T) {
+	c := startWithContracts(t)
+	text := "@unused = {{nowhere}}\n### first\nGET http://a\n###\n" + toCarts + "\n{\"id\": \"{{first.id}}\", \"état\": \"open\"}\n" +
+		strings.Repeat("###\n"+toCarts+"\n{}\n", 400) + "###\nGET http://a/{{x}}\n"
+	c.open("a.http", text)
+	last := c.diagnostics("a.http", "variable.undefined")[0].Range.Start.Line
+	c.change("a.http", lspRange{lspPosition{6, 0}, lspPosition{6, 0}}, "acks: 7\nkey: {{unused}}\n")
+	// The region's own mistake comes first, and what it causes elsewhere follows.
+	for _, codes := range [][]string{{"header.value.invalid", "variable.undefined"}, {"variable.undefined", "header.value.invalid", "variable.undefined"}} {
+		if found := c.diagnostics("a.http", codes...); found[len(found)-1].Range.Start.Line != last+2 {
+			t.Errorf("the last mistake did not move with its line: %v", found)
+		}
+	}
+	c.change("a.http", lspRange{lspPosition{6, 0}, lspPosition{8, 0}}, "")
+	c.diagnostics("a.http", "variable.undefined")
+}

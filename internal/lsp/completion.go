@@ -98,7 +98,7 @@ func (o *offers) placeholders(inside diag.Span) {
 			o.add(referenceItem, names[len(names)-1], "response", "")
 		}
 	}
-	if o.Place == regions.OnStandIn {
+	if o.Place&regions.OnStandIn != 0 {
 		o.add(variableItem, expr.RecordName, "", recordHelp)
 	}
 	for _, f := range expr.Functions {
@@ -206,7 +206,7 @@ func (o *offers) topics(produces bool) {
 		return
 	}
 	action := asyncapi.Receive
-	if produces == (o.Place == regions.OnStandIn) {
+	if produces == (o.Place&regions.OnStandIn != 0) {
 		action = asyncapi.Send
 	}
 	for _, wanted := range []bool{true, false} {

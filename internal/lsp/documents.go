@@ -6,8 +6,10 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"time"
 
 	"apigenie/internal/diag"
+	"apigenie/internal/secret"
 )
 
 // document is a request file that the editor has open.
@@ -18,6 +20,10 @@ type document struct {
 	// analysis is nil if it has to be made again, and published is whether the editor has its diagnostics.
 	analysis  *Analysis
 	published bool
+	// glanced is when diagnostics were published that rest on a glance, and secrets are the last whole analysis's.
+	glanced time.Time
+	secrets *secret.Set
+	edits
 }
 
 // overlay reads files, with the editor's text in place of what is saved. It is safe for concurrent use.
@@ -85,6 +91,7 @@ func (s *server) change(p documentParams) {
 	}
 	for _, change := range p.ContentChanges {
 		d.text = change.applyTo(d.text)
+		d.note(change)
 	}
 	if d.version, d.analysis, d.published = p.TextDocument.Version, nil, false; s.files.set(d.path, &d.text) {
 		s.invalidate()
@@ -104,7 +111,7 @@ func (s *server) close(p documentParams) {
 // invalidate has every document looked at again.
 func (s *server) invalidate() {
 	for _, d := range s.documents {
-		d.analysis, d.published = nil, false
+		d.analysis, d.published, d.shown = nil, false, nil
 	}
 	s.wake()
 }
@@ -140,7 +147,7 @@ func (d *document) source() (*diag.Source, error) {
 func (s *server) analyze(d *document) *Analysis {
 	if d.analysis == nil {
 		source, err := d.source()
-		if d.analysis = s.backend.Analyze(source, s.choice); err != nil {
+		if d.analysis = s.backend.Analyze(source, s.choice, diag.Span{}); err != nil {
 			d.analysis.Findings.Add(diag.From(err, "file.encoding"))
 		}
 	}

@@ -68,7 +68,7 @@ func (q *query) tests() any { return q.runnable() }
 func (q *query) runnable() []test {
 	tests := []test{}
 	for _, region := range q.Plan.File.Regions {
-		if region.Request != nil && q.Plan.FactsAt(region.Span).Place != regions.OnStandIn {
+		if region.Request != nil && q.Plan.FactsAt(region.Span).Place&regions.OnStandIn == 0 {
 			at := target{URI: q.params.TextDocument.URI, Line: region.Request.Line.Line(), Check: checkOf(region)}
 			tests = append(tests, test{q.Secrets.Mask(titleOf(region)), rangeOf(region.Span.Trim()), at})
 		}

@@ -25,8 +25,8 @@ const pollInterval = 500 * time.Millisecond
 
 // Backend compiles and runs. Analyze and Changed are called one at a time, and so are Run and Reset.
 type Backend interface {
-	// Analyze runs no script and connects to nothing.
-	Analyze(source *diag.Source, choice Choice) *Analysis
+	// Analyze runs no script and connects to nothing. If edited is not zero, only the region that it IsBelowRequest of matters.
+	Analyze(source *diag.Source, choice Choice, edited diag.Span) *Analysis
 	// Changed reports whether anything that an analysis has depended on is different now.
 	Changed() bool
 	Run(ctx context.Context, job Job)
@@ -249,6 +249,7 @@ func (s *server) keepPublishing() {
 			s.mu.Lock()
 			s.refresh()
 			s.mu.Unlock()
+			s.publish()
 		}
 	}
 }
@@ -257,12 +258,20 @@ func (s *server) publish() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, d := range s.documents {
-		if d.published {
+		if d.published && (d.glanced.IsZero() || time.Since(d.glanced) < pollInterval/2) {
 			continue
 		}
 		d.published = true
 		_ = s.guard(func() error {
-			s.notify("textDocument/publishDiagnostics", object{"uri": d.uri, "version": d.version, "diagnostics": s.analyze(d).diagnostics()})
+			d.glanced = time.Time{}
+			diagnostics := s.glance(d)
+			if diagnostics != nil {
+				d.glanced = time.Now()
+			} else {
+				diagnostics, d.secrets = s.analyze(d).diagnostics(), s.analyze(d).Secrets
+			}
+			d.edits = edits{shown: diagnostics}
+			s.notify("textDocument/publishDiagnostics", object{"uri": d.uri, "version": d.version, "diagnostics": diagnostics})
 			return nil
 		})
 	}

@@ -8,6 +8,7 @@ import os from 'node:os';
 import path from 'node:path';
 import { chromium } from 'playwright-core';
 
+const which = (name) => execFileSync('which', [name], { encoding: 'utf8' }).trim();
 const home = fs.mkdtempSync(path.join(os.tmpdir(), 'drive'));
 const shop = path.join(home, 'shop');
 const write = (name, text) => {
@@ -25,6 +26,7 @@ write('data/User/settings.json', JSON.stringify({
   'security.workspace.trust.startupPrompt': 'never', 'editor.minimap.enabled': false, 'files.autoSave': 'off',
   'testing.automaticallyOpenTestResults': 'neverOpen', 'testing.automaticallyOpenPeekView': 'never',
 }));
+write('data/Machine/settings.json', JSON.stringify({ 'apigenie.path': which('apigenie') }));
 // Another extension for .http files, whose grammar knows nothing of KAFKA.
 write('extensions/other.zhttp-1.0.0/package.json', JSON.stringify({
   name: 'zhttp', publisher: 'other', version: '1.0.0', engines: { vscode: '*' },
@@ -42,11 +44,11 @@ const url = await new Promise((resolve, reject) => {
   server.on('exit', reject);
 });
 const browser = await chromium.launch({
-  executablePath: execFileSync('which', ['chromium'], { encoding: 'utf8' }).trim(),
+  executablePath: which('chromium'),
   args: ['--disable-quic', '--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1'],
 });
 const page = await browser.newPage({ viewport: { width: 1200, height: 680 } });
-page.setDefaultTimeout(30_000);
+page.setDefaultTimeout(20_000);
 
 const see = (selector, hasText) => page.locator(selector, { hasText }).first().waitFor();
 const click = (selector, hasText) => page.locator(selector, { hasText }).first().click();
@@ -74,7 +76,8 @@ try {
   await step('trust brings the lenses', async () => {
     await click('.statusbar-item', 'Restricted Mode');
     await page.getByRole('button', { name: /^Trust/ }).first().click();
-    await palette('>View: Close Editor', /^View: Close Editor(Ctrl|$)/);
+    await see('.workspace-trust-editor', 'You trust this folder');
+    await page.locator('.monaco-modal-editor-block .codicon-close').first().click();
     await see('.codelens-decoration', 'Run file');
     await palette('>Notifications: Clear All', 'Clear All');
   });
