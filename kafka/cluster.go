@@ -27,7 +27,7 @@ type Cluster struct {
 
 	mu            sync.Mutex
 	idle          map[string][]*connection
-	reached       map[string]bool // addresses that have answered, which are worth waiting for when they stop
+	reached       map[string]bool // addresses that have answered, and whether they are still worth waiting for when they stop
 	source        string          // the address that last gave metadata
 	brokers       []string
 	topics        map[string]*topic
@@ -138,7 +138,8 @@ func (c *Cluster) borrow(ctx context.Context, address string) (*connection, erro
 		c.idle[address] = idle[:len(idle)-1]
 		return idle[len(idle)-1], nil
 	}
-	reached, source, brokers := c.reached[address], c.source, c.brokers
+	reached, wasReached := c.reached[address]
+	source, brokers := c.source, c.brokers
 	c.mu.Unlock()
 
 	conn, err := c.connect(ctx, address)
@@ -161,6 +162,9 @@ func (c *Cluster) borrow(ctx context.Context, address string) (*connection, erro
 	}
 	if anotherListens(ctx, brokers, address) { // so this one is likely down, and its partitions about to move
 		return nil, transient{Finding: finding}
+	}
+	if wasReached {
+		return nil, absent{finding}
 	}
 	return nil, finding
 }

@@ -1,6 +1,8 @@
 package kafka_test
 
 import (
+	"context"
+	"errors"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -99,6 +101,27 @@ func TestAGroupsErrorCodesAreReported(t *testing.T) {
 	defer member.Close()
 	member.Done(&wire.Message{Topic: "t"})
 	if err := member.Commit(t.Context()); err == nil || !strings.Contains(err.Error(), "UNKNOWN_SERVER_ERROR") {
+		t.Errorf("got %v", err)
+	}
+}
+
+// A broker may take longer to restart than a send waits, and a load test or a mock has to read on after it.
+func TestAReaderOutwaitsABrokerThatSendsHaveGivenUpOn(t *testing.T) {
+	cluster, conn := start(t)
+	member, err := conn.Join(t.Context(), []wire.Mark{{Topic: "t"}}, wire.MemberOptions{Group: "g"})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer member.Close()
+	cluster.Close()
+	for err == nil || diag.From(err, "").Code != "connect.refused" {
+		ctx, cancel := context.WithTimeout(t.Context(), 20*time.Millisecond)
+		_, err = conn.Send(ctx, []*wire.Message{{Topic: "t", Time: time.Now()}}, wire.AcksLeader)
+		cancel()
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 700*time.Millisecond) // which takes in a heartbeat
+	defer cancel()
+	if _, err := member.Next(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
 }

@@ -25,6 +25,16 @@ func isTransient(err error) bool {
 	return ok
 }
 
+// absent is a broker that was there, and has stayed away for so long that no request waits for it. A reader still does.
+type absent struct{ *diag.Finding }
+
+func (a absent) Unwrap() error { return a.Finding }
+
+func isAbsent(err error) bool {
+	_, ok := errors.AsType[absent](err)
+	return ok
+}
+
 // worse prefers an error that will not pass.
 func worse(a, b error) error {
 	if a == nil || b != nil && isTransient(a) && !isTransient(b) {

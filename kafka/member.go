@@ -156,7 +156,9 @@ func (m *member) beat(ctx context.Context) error {
 			}
 			return response.Err, nil
 		})
-		if err != nil {
+		if isAbsent(err) {
+			continue
+		} else if err != nil {
 			return err
 		}
 		now, err := m.cluster.describe(ctx, names, lookup{})

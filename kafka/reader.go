@@ -131,7 +131,7 @@ func (r *reader) Next(ctx context.Context) ([]*wire.Message, error) {
 		case <-refresh:
 			r.startRefresh()
 		case apply := <-r.answers:
-			if err := apply(); isTransient(err) {
+			if err := apply(); isTransient(err) || isAbsent(err) {
 				// It is tried again for as long as the caller waits. If it lasts, Seal or the end that is never reached shows it.
 				r.refreshAt = time.Now().Add(r.pause)
 			} else if err != nil {

@@ -99,7 +99,7 @@ func (c *Cluster) retry(ctx context.Context, attempt func(again bool) error) err
 			defer c.mu.Unlock()
 			for address := range c.reached {
 				if len(c.idle[address]) == 0 && errors.Is(ctx.Err(), context.DeadlineExceeded) {
-					delete(c.reached, address)
+					c.reached[address] = false
 				}
 			}
 			return last

@@ -46,10 +46,20 @@ type position struct {
 	committed int64
 }
 
+// limited ends after a time, but not by a deadline, at which a connection would give up on its broker for the sends too.
+func limited(ctx context.Context, length time.Duration) (context.Context, func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	timer := time.AfterFunc(length, cancel)
+	return ctx, func() {
+		timer.Stop()
+		cancel()
+	}
+}
+
 // look reads the commits before the ends, as kafka-consumer-groups does, so that no lag is below zero. Where there is
 // no commit, all that the partition holds is lag.
 func look(ctx context.Context, w regions.Watch) ([]position, error) {
-	ctx, cancel := context.WithTimeout(ctx, lookLimit)
+	ctx, cancel := limited(ctx, lookLimit)
 	defer cancel()
 	oldest, err := w.Conn.Mark(ctx, w.Topics, wire.From{Earliest: true})
 	if err != nil {
@@ -121,7 +131,7 @@ func (w *lagWatcher) conclude(ctx context.Context, origin time.Time) {
 		return
 	}
 	w.observe(time.Since(origin), atEnd)
-	ctx, cancel := context.WithTimeout(ctx, commitInterval)
+	ctx, cancel := limited(ctx, commitInterval)
 	defer cancel()
 	assigned, _, err := w.Conn.Assigned(ctx, w.Group)
 	final := slices.Clone(atEnd)
