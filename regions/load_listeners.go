@@ -196,8 +196,11 @@ func (l *listener) finish(ctx, listening context.Context) error {
 	} else {
 		err = t.seal(ctx) // so that a broken reader is not taken for a silent topic
 	}
-	// The members of a group judge the end together.
-	if t.result, t.expect = l.newResult(), (expectation{}); err == nil || errors.Is(err, context.Canceled) {
+	// Several readers judge the end together. One that is alone must have had all of its group's partitions.
+	if shape.Peak(measure.Users) > 1 || l.Pacer.Shard != measure.Whole {
+		t.expect = expectation{}
+	}
+	if t.result = l.newResult(); err == nil || errors.Is(err, context.Canceled) {
 		err = t.wrapUp(ctx)
 	}
 	l.report(t.result.Findings...)

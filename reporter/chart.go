@@ -13,8 +13,9 @@ import (
 // The drawing is stretched to fit the page. Its labels are HTML around it, so that they stay readable on a phone.
 const plotSize = 1000
 
-// chart draws lines over the seconds of a run, and nothing if they have no points.
-func (m *markup) chart(title string, all []measure.Series, seconds float64) {
+// chart draws lines over the seconds of a run, and nothing if they have no points. A line is broken where a step
+// has no point, since it would otherwise show figures that nobody measured.
+func (m *markup) chart(title string, all []measure.Series, seconds float64, step int) {
 	low, high := 0.0, math.Inf(-1)
 	for _, series := range all {
 		for _, p := range series.Points {
@@ -32,7 +33,10 @@ func (m *markup) chart(title string, all []measure.Series, seconds float64) {
 		title, grouped(high), grouped((low+high)/2), grouped(low), plotSize, plotSize/2)
 	for i, series := range all {
 		var path strings.Builder
-		for _, p := range series.Points {
+		for n, p := range series.Points {
+			if n > 0 && p[0]-series.Points[n-1][0] > 1.5*float64(step) {
+				path.WriteString(" h0 M")
+			}
 			fmt.Fprintf(&path, " %.1f %.1f", plotSize*p[0]/max(seconds, 0.001), plotSize*(high-p[1])/(high-low))
 		}
 		if len(series.Points) > 0 { // h0 shows a lone point

@@ -29,16 +29,21 @@ func (c *Console) LoadProgress(result *measure.Result, length time.Duration) {
 	for _, s := range r.Scenarios {
 		points := s.Timeline.Points
 		latest := points[max(len(points)-min(s.Timeline.StepSeconds, 2), 0)] // a longer step is not over yet
-		line := fmt.Sprintf("%s  %s  %s/s", clock, s.Name, grouped(s.Flow(latest.Counts)/int64(s.Timeline.StepSeconds)))
+		// What matters most comes first, since a terminal cuts the line short.
+		name := s.Name
+		if runes, room := []rune(name), max(c.Width/4, 2); c.Width > 0 && len(runes) > room {
+			name = string(runes[:room-1]) + "…"
+		}
+		line := fmt.Sprintf("%s  %s  %s/s", clock, name, grouped(s.Flow(latest.Counts)/int64(s.Timeline.StepSeconds)))
+		if len(s.Failures) > 0 {
+			line += fmt.Sprintf("  %s failed (%s)", grouped(s.Failed), s.Failures[0].Code)
+		}
 		for _, name := range measure.Timings {
 			if latencies, ok := latest.Latencies[name]; ok {
 				line += fmt.Sprintf("  %s p99 %s ms", name, grouped(latencies.Percentile(99)))
 			}
 		}
-		if line += fmt.Sprintf("  %s in all, %s failed", grouped(s.Flow(s.Counts)), grouped(s.Failed)); len(s.Failures) > 0 {
-			line += " (" + s.Failures[0].Code + ")"
-		}
-		lines = append(lines, line)
+		lines = append(lines, line+"  "+grouped(s.Flow(s.Counts))+" in all")
 	}
 	for _, l := range r.Lag {
 		if l.Final != nil {

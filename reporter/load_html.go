@@ -30,7 +30,11 @@ func writeLoadHTML(w io.Writer, r *measure.Result) error {
 		m.figures([]string{"", c.Baseline, "this run", "change"}, changeRows(c))
 	}
 	span := r.Seconds
-	for _, s := range r.Scenarios {
+	drawn := r.Scenarios
+	if c := r.Comparison; c != nil && c.Before != nil {
+		drawn = slices.Concat(drawn, c.Before.Scenarios)
+	}
+	for _, s := range drawn {
 		span = max(span, float64((len(s.Timeline.Points)-1)*s.Timeline.StepSeconds)+0.5)
 	}
 	for i, s := range r.Scenarios {
@@ -46,7 +50,7 @@ func writeLoadHTML(w io.Writer, r *measure.Result) error {
 		for _, f := range s.Failures {
 			m.note(f.Note, grouped(f.Count)+" × ")
 		}
-		m.figures(append([]string{"ms"}, metricColumns...), metricRows(s))
+		m.latencies(s)
 		m.scenarioCharts(s, r.Comparison, span)
 	}
 	for _, l := range r.Lag {
@@ -56,7 +60,7 @@ func writeLoadHTML(w io.Writer, r *measure.Result) error {
 		m.put(`<h2>From Prometheus</h2>`)
 	}
 	for _, q := range r.Queries {
-		m.chart(q.Text, q.Series, span)
+		m.chart(q.Text, q.Series, span, r.QueryStep())
 	}
 	_, err := m.WriteTo(w)
 	return err
@@ -83,6 +87,20 @@ func (m *markup) figures(head []string, rows [][]string) {
 	m.put(`</table></div>`)
 }
 
+// latencies has a column for each metric, so that a phone has room for the highest percentiles.
+func (m *markup) latencies(s measure.Scenario) {
+	metrics, table := metricRows(s), [][]string{}
+	for i, name := range append([]string{"ms"}, metricColumns...) {
+		table = append(table, []string{name})
+		for _, figures := range metrics {
+			table[i] = append(table[i], figures[i])
+		}
+	}
+	if len(metrics) > 0 {
+		m.figures(table[0], table[1:])
+	}
+}
+
 func (m *markup) scenarioCharts(s measure.Scenario, comparison *measure.Comparison, span float64) {
 	var before measure.Scenario
 	for i := 0; comparison != nil && comparison.Before != nil && i < len(comparison.Before.Scenarios); i++ {
@@ -90,6 +108,7 @@ func (m *markup) scenarioCharts(s measure.Scenario, comparison *measure.Comparis
 			before = comparison.Before.Scenarios[i]
 		}
 	}
+	step := max(s.Timeline.StepSeconds, before.Timeline.StepSeconds)
 	rate := func(name string, of measure.Scenario, count func(measure.Counts) int64) measure.Series {
 		return seriesOf(name, of.Timeline, of.Seconds, func(p measure.Point, seconds float64) (float64, bool) {
 			return float64(count(p.Counts)) / seconds, count(of.Counts) > 0
@@ -98,14 +117,14 @@ func (m *markup) scenarioCharts(s measure.Scenario, comparison *measure.Comparis
 	m.chart("Per second", []measure.Series{
 		rate("sent", s, func(c measure.Counts) int64 { return c.Sent }), rate("received", s, func(c measure.Counts) int64 { return c.Received }),
 		rate("failed", s, func(c measure.Counts) int64 { return c.Failed }), rate("before", before, before.Flow),
-	}, span)
+	}, span, step)
 	for _, timing := range measure.Timings {
 		percentile := func(name string, of measure.Scenario, p float64) measure.Series {
 			return seriesOf(name, of.Timeline, of.Seconds, func(point measure.Point, _ float64) (float64, bool) {
 				return min(point.Latencies[timing].Percentile(p), of.Metrics[timing].Max), len(point.Latencies[timing]) > 0
 			})
 		}
-		m.chart(timing+", in ms", []measure.Series{percentile("p50", s, 50), percentile("p95", s, 95), percentile("p99", s, 99), percentile("p99 before", before, 99)}, span)
+		m.chart(timing+", in ms", []measure.Series{percentile("p50", s, 50), percentile("p95", s, 95), percentile("p99", s, 99), percentile("p99 before", before, 99)}, span, step)
 	}
 	for _, topic := range slices.Sorted(maps.Keys(s.Partitions)) {
 		if line, _ := spread(topic, s.Partitions[topic]); line != "" {
@@ -121,7 +140,7 @@ func (m *markup) lag(l measure.Lag, span float64) {
 			return 0, false
 		}
 		return float64(*p.Lag), true
-	})}, span)
+	})}, span, l.Timeline.StepSeconds)
 	var rows [][]string
 	for _, p := range l.Partitions {
 		rows = append(rows, []string{p.Topic + "[" + grouped(int64(p.Partition)) + "]", grouped(p.Max), grouped(p.Final)})

@@ -86,7 +86,7 @@ func AddQueries(ctx context.Context, client *http.Client, server string, queries
 func query(ctx context.Context, client *http.Client, server, text string, r *measure.Result) (all []measure.Series, _ error) {
 	start := float64(r.Started.UnixMilli()) / 1000
 	number := func(n float64) []string { return []string{strconv.FormatFloat(n, 'f', 3, 64)} }
-	form := url.Values{"query": {text}, "start": number(start), "end": number(start + r.Seconds), "step": number(math.Ceil(max(r.Seconds, 1) / 300))}
+	form := url.Values{"query": {text}, "start": number(start), "end": number(start + r.Seconds), "step": number(float64(r.QueryStep()))}
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, strings.TrimSuffix(server, "/")+"/api/v1/query_range?"+form.Encode(), nil)
 	if err != nil {
 		return nil, err

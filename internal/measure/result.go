@@ -152,6 +152,9 @@ type Query struct {
 	Series []Series `json:"series"`
 }
 
+// QueryStep is the seconds between the points of a query.
+func (r *Result) QueryStep() int { return int(math.Ceil(max(r.Seconds, 1) / maxPoints)) }
+
 // Series is a line of a chart: values by seconds since the start.
 type Series struct {
 	Name   string       `json:"name"`
