@@ -33,7 +33,7 @@ linters:
           deny:
             - pkg: apigenie/
         layer-2:
-          files: ["**/kafka/**", "**/internal/{codec,expr,script,event,web,feed,mqtt,socket,environment,projectfile,auth,registry,rows,measure}/**", "!$test"]
+          files: ["**/kafka/**", "**/internal/{codec,expr,script,event,web,feed,mqtt,socket,environment,projectfile,auth,registry,rows,recording,measure}/**", "!$test"]
           deny:
             - pkg: apigenie/assert
             - pkg: apigenie/asyncapi

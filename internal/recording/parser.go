@@ -3,13 +3,11 @@ package recording
 import (
 	"bytes"
 	"encoding/base64"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"time"
-	"unicode/utf8"
 
 	"apigenie/internal/wire"
 	"apigenie/kafka"
@@ -22,7 +20,8 @@ const lastMilli = 9214646399999
 
 // parser reads a record's line, with its members in any order. It unescapes strings where they lie.
 type parser struct {
-	rest []byte
+	line []byte
+	at   int
 	err  error // the first
 
 	topic   string // of the line before, to spare making it again
@@ -30,13 +29,12 @@ type parser struct {
 }
 
 func (p *parser) parse(line []byte, r *Record) error {
-	p.rest, p.err = bytes.TrimRight(line, " \t\r"), nil
+	p.line, p.at, p.err = bytes.TrimSpace(line), 0, nil
 	r.Partition, r.Offset = wire.Unset, wire.Unset
 	hasValue := false
 	p.expect('{')
 	for more := true; more && p.err == nil; more = p.accept(',') {
-		name := p.text()
-		switch p.expect(':'); string(name) {
+		switch name := p.memberName(); name {
 		case "topic":
 			if topic := p.text(); string(topic) != p.topic && p.err == nil {
 				p.topic = string(topic)
@@ -68,7 +66,7 @@ func (p *parser) parse(line []byte, r *Record) error {
 	switch p.expect('}'); {
 	case p.err != nil:
 		return p.err
-	case len(p.rest) > 0:
+	case p.at < len(p.line):
 		return errors.New("there is more after the record")
 	case r.Topic == "" || r.Partition == wire.Unset || !hasValue:
 		return errors.New("a record needs a topic, a partition and a value")
@@ -76,28 +74,59 @@ func (p *parser) parse(line []byte, r *Record) error {
 	return nil
 }
 
+// memberName reads up to a member's value. It knows at a glance the names that every line has, as Writer spells them.
+func (p *parser) memberName() string {
+	var name string
+	switch rest := p.line[p.at:]; {
+	case len(rest) < len(`"partition":`):
+	case string(rest[:8]) == `"topic":`:
+		name = "topic"
+	case string(rest[:12]) == `"partition":`:
+		name = "partition"
+	case string(rest[:9]) == `"offset":`:
+		name = "offset"
+	case string(rest[:12]) == `"timestamp":`:
+		name = "timestamp"
+	case string(rest[:6]) == `"key":`:
+		name = "key"
+	case string(rest[:8]) == `"value":`:
+		name = "value"
+	}
+	if name != "" {
+		p.at += len(name) + len(`"":`)
+		return name
+	}
+	name = string(p.text())
+	p.expect(':')
+	return name
+}
+
 func (p *parser) fail(wanted string) {
-	switch {
+	switch p.skipBlanks(); {
 	case p.err != nil:
-	case len(p.rest) == 0:
+	case p.at == len(p.line):
 		p.err = errCut
 	default:
-		p.err = fmt.Errorf("expected %s, not %q", wanted, p.rest[:1])
+		p.err = fmt.Errorf("expected %s, not %q", wanted, p.line[p.at:p.at+1])
 	}
 }
 
 func (p *parser) skipBlanks() {
-	for len(p.rest) > 0 && (p.rest[0] == ' ' || p.rest[0] == '\t') {
-		p.rest = p.rest[1:]
+	for p.at < len(p.line) && (p.line[p.at] == ' ' || p.line[p.at] == '\t') {
+		p.at++
 	}
 }
 
 func (p *parser) accept(c byte) bool {
-	if p.skipBlanks(); len(p.rest) == 0 || p.rest[0] != c {
-		return false
+	for i := p.at; i < len(p.line); i++ {
+		if next := p.line[i]; next == c {
+			p.at = i + 1
+			return true
+		} else if next != ' ' && next != '\t' {
+			break
+		}
 	}
-	p.rest = p.rest[1:]
-	return true
+	return false
 }
 
 func (p *parser) expect(c byte) {
@@ -109,15 +138,18 @@ func (p *parser) expect(c byte) {
 func (p *parser) number(what string, most int64) (n int64) {
 	p.skipBlanks()
 	digits := 0
-	for ; digits < len(p.rest) && p.rest[digits]-'0' <= 9; digits++ {
-		n = n*10 + int64(p.rest[digits]-'0')
+	for _, c := range p.line[p.at:] {
+		if c -= '0'; c > 9 {
+			break
+		}
+		n, digits = n*10+int64(c), digits+1
 	}
 	if digits == 0 {
 		p.fail("a whole number of 0 or more for " + what)
 	} else if (digits > 19 || n < 0 || n > most) && p.err == nil {
 		p.err = fmt.Errorf("%s is over the limit of %d", what, most)
 	}
-	p.rest = p.rest[digits:]
+	p.at += digits
 	return n
 }
 
@@ -134,55 +166,10 @@ func (p *parser) oneOf(what string, choices ...string) string {
 	return ""
 }
 
-// text reads a string, and is never nil.
-func (p *parser) text() []byte {
-	p.expect('"')
-	s, n, high := p.rest, 0, byte(0)
-	for i := 0; i < len(s); i++ {
-		c := s[i]
-		if c == '"' {
-			if p.rest = s[i+1:]; high >= utf8.RuneSelf && !utf8.Valid(s[:n]) && p.err == nil {
-				p.err = errors.New("a string is not UTF-8, so an editor may have changed it")
-			}
-			return s[:n:n]
-		}
-		if high |= c; c == '\\' && i+1 < len(s) {
-			if c = s[i+1]; c != '"' && c != '\\' {
-				written, read := p.unescape(s[n:], s[i:])
-				n, i = n+written, i+read-1
-				continue
-			}
-			i++
-		}
-		s[n] = c
-		n++
-	}
-	p.rest = nil
-	p.fail("")
-	return []byte{}
-}
-
-// unescape writes what the escape at the start of s stands for.
-func (p *parser) unescape(dst, s []byte) (written, read int) {
-	if at := bytes.IndexByte([]byte("nrtbf/"), s[1]); at >= 0 {
-		dst[0] = "\n\r\t\b\f/"[at]
-		return 1, 2
-	}
-	const length = len(`\u0000`)
-	for read+length <= len(s) && s[read] == '\\' && s[read+1] == 'u' { // a pair of them may be one character
-		read += length
-	}
-	var text string
-	if read == 0 && s[1] == 'u' && !bytes.Contains(s, []byte(`"`)) {
-		return 0, len(s) // it is cut off
-	} else if err := json.Unmarshal(slices.Concat([]byte(`"`), s[:read], []byte(`"`)), &text); (read == 0 || err != nil) && p.err == nil {
-		p.err = errors.New("a string has an escape that is not JSON's")
-	}
-	return copy(dst, text), max(read, 2)
-}
-
 func (p *parser) bytes() []byte {
 	switch {
+	case p.accept('"'):
+		return p.restOfText()
 	case p.accept('n'):
 		for _, c := range []byte("ull") {
 			p.expect(c)
@@ -196,10 +183,9 @@ func (p *parser) bytes() []byte {
 			p.err = err
 		}
 		return data
-	case len(p.rest) > 0 && p.rest[0] != '"':
-		p.fail(`a string, null or {"base64": …}`)
 	}
-	return p.text()
+	p.fail(`a string, null or {"base64": …}`)
+	return nil
 }
 
 func (p *parser) headerList() []wire.Header {

@@ -11,7 +11,7 @@ import (
 )
 
 const (
-	chunkBytes   = 2 << 20
+	chunkBytes   = 1 << 20
 	maxLineBytes = 256 << 20
 )
 

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"math/rand/v2"
 	"os"
 	"reflect"
 	"strings"
@@ -115,4 +116,20 @@ func FuzzBytesAreExact(f *testing.F) {
 		}
 		_, _, _ = readAll(heading + string(data)) // which must not panic
 	})
+}
+
+func TestEscapesAreReadAtEveryPlaceInAWord(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 2))
+	pieces := []string{`"`, `"`, `"`, "a", "b", "cde", "#", "]", `\`, "\n", "é", "<"}
+	for range 5000 {
+		var text string
+		for range random.IntN(30) {
+			text += pieces[random.IntN(1+random.IntN(len(pieces)))]
+		}
+		quoted, _ := json.Marshal(text)
+		var record Record
+		if err := new(parser).parse([]byte(`{"key":`+string(quoted)+`,"topic":"t","partition":0,"value":`+string(quoted)+"}"), &record); err != nil || string(record.Key) != text || string(record.Value) != text {
+			t.Fatalf("%s gave %q and %q: %v", quoted, record.Key, record.Value, err)
+		}
+	}
 }

@@ -26,12 +26,12 @@ func TestEachRecordIsReportedOnce(t *testing.T) {
 	}
 	ctx, stop := context.WithTimeout(t.Context(), time.Minute)
 	defer stop()
-	cluster := kafkatest.New(t, kafkatest.Options{Brokers: 3, Users: []kafkatest.User{{Name: "ann", Password: "secret"}}, Topics: []kafkatest.Topic{{Name: "t"}}})
+	cluster := kafkatest.New(t, kafkatest.Options{Brokers: 3, Users: []kafkatest.User{{Name: "ann", Password: "secret"}}, Topics: []kafkatest.Topic{{Name: "t", Partitions: 2}}})
 	var produced, fetched []string
 	into := func(list *[]string) func([]*wire.Message) error {
 		return func(messages []*wire.Message) error {
 			for _, m := range messages {
-				*list = append(*list, fmt.Sprintf("%s@%d=%s", m.Topic, m.Offset, m.Value))
+				*list = append(*list, fmt.Sprintf("%s%d@%d=%s", m.Topic, m.Partition, m.Offset, m.Value))
 			}
 			return nil
 		}
@@ -51,6 +51,7 @@ func TestEachRecordIsReportedOnce(t *testing.T) {
 	}()
 	connect := func(options ...kgo.Opt) *kgo.Client {
 		client, err := kgo.NewClient(append(options, kgo.SeedBrokers(p.Addr()), kgo.DefaultProduceTopic("t"), kgo.DisableClientMetrics(),
+			kgo.RecordPartitioner(kgo.BasicConsistentPartitioner(func(string) func(*kgo.Record, int) int { return func(*kgo.Record, int) int { return 1 } })),
 			kgo.MetadataMinAge(10*time.Millisecond), kgo.FetchMaxWait(50*time.Millisecond), kgo.FetchIsolationLevel(kgo.ReadCommitted()),
 			kgo.SASL(scram.Auth{User: "ann", Pass: "secret"}.AsSha256Mechanism()),
 			kgo.Dialer(func(_ context.Context, network, address string) (net.Conn, error) {
@@ -89,7 +90,7 @@ func TestEachRecordIsReportedOnce(t *testing.T) {
 	}
 	stop()
 
-	summary, want := <-done, []string{"t@0=retried", "t@1=moved", "t@4=committed"}
+	summary, want := <-done, []string{"t1@0=retried", "t1@1=moved", "t1@4=committed"}
 	if !slices.Equal(produced, want) || !slices.Equal(fetched, want) {
 		t.Errorf("produced %v and fetched %v", produced, fetched)
 	}

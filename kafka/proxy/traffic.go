@@ -146,7 +146,7 @@ func (t *traffic) produce(request *kmsg.ProduceRequest, response *kmsg.ProduceRe
 
 // stored takes a batch that a broker accepted. One that is sent again is given the offsets that it had.
 func (t *traffic) stored(p partition, batch []byte, answer kmsg.ProduceResponseTopicPartition) error {
-	records, _, err := t.decode(p, &kmsg.FetchResponseTopicPartition{RecordBatches: batch}, 0, kgo.ReadUncommitted())
+	records, _, err := t.decode(p, &kmsg.FetchResponseTopicPartition{Partition: p.number, RecordBatches: batch}, 0, kgo.ReadUncommitted())
 	seen := &t.log(p).produced
 	if err != nil || len(records) == 0 || seen.has(answer.BaseOffset) {
 		return err

@@ -1,0 +1,67 @@
+package main
+
+import (
+	"bufio"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"time"
+)
+
+// recording sets record beside kcat's JSON output, and replay beside one kcat piped into another.
+func (b *bench) recording() {
+	const count = 1_000_000
+	in, piped, replayed := b.prefix+"recording.in", b.prefix+"recording.piped", b.prefix+"recording.replayed"
+	defer b.topics(in, piped, replayed)()
+	var text strings.Builder
+	for i := range count {
+		fmt.Fprintf(&text, `k%d|{"id":%d,"customer":"c-%06d","sku":"ABC-123","amount":12.5,"note":"lorem ipsum dolor sit amet"}`+"\n", i, i, i%9999)
+	}
+	execute([]string{"kcat", "-b", b.broker, "-P", "-t", in, "-K|", "-l", b.file("records.txt", text.String())})
+	file, consume := filepath.Join(b.dir, "recording.jsonl"), fmt.Sprintf("kcat -b %s -C -t %s -e -q ", b.broker, in)
+	report := func(work string, ours effort, other string, theirs effort) {
+		b.outdo(work, ours, other, theirs, 2)
+		fmt.Printf("%-34s %9.0f MB%s\n", "", ours.megabytes, b.verdict(ours.megabytes, 100))
+	}
+	report("record", b.spend(count, b.apigenie, "record", b.broker, "--topic", in, "--from", "earliest", "--until", "end", "-o", file),
+		"kcat -C -J", b.spend(count, "sh", "-c", consume+"-J >"+filepath.Join(b.dir, "kcat.json")))
+	report("replay", b.spend(count, b.apigenie, "replay", file, "--to", b.broker, "--rename", in+"="+replayed),
+		"kcat pipe", b.spend(count, "sh", "-c", fmt.Sprintf("%s-K'|' | kcat -b %s -P -t %s -K'|'", consume, b.broker, piped)))
+}
+
+// ready times a broker from the start of its process to the line that says that it serves. Apache Kafka's storage is
+// formatted beforehand.
+func (b *bench) ready() {
+	ours := make([]time.Duration, 11)
+	for i := range ours {
+		ours[i] = untilLine("ready:", b.apigenie, "broker", "--port", "0", "--topic", "orders:3")
+	}
+	slices.Sort(ours)
+	kafka := func(action string) []string {
+		return []string{"env", "KAFKA_PORT=19392", "scripts/kafka/kafka.sh", action}
+	}
+	execute(kafka("start"))
+	execute(kafka("stop"))
+	state := strings.TrimSpace(string(must(exec.Command("env", "KAFKA_PORT=19392", "bash", "-c", `eval "$(scripts/kafka/kafka.sh env)"; dirname "$APIGENIE_TEST_KAFKA_CA"`).Output())))
+	theirs := untilLine("Kafka Server started", "scripts/kafka/kafka.sh", "java", "-Dorg.slf4j.simpleLogger.log.kafka.server.KafkaRaftServer=info",
+		"kafka.Kafka", filepath.Join(state, "server.properties"))
+	b.compare("broker, until it is ready", ours[len(ours)/2], "Apache Kafka", theirs, 0.01)
+}
+
+func untilLine(text string, argv ...string) time.Duration {
+	command := exec.Command(argv[0], argv[1:]...)
+	lines := bufio.NewScanner(must(command.StdoutPipe()))
+	command.Stderr = command.Stdout
+	began := time.Now()
+	check(command.Start())
+	defer func() { _, _ = command.Process.Signal(os.Kill), command.Wait() }()
+	for lines.Scan() {
+		if strings.Contains(lines.Text(), text) {
+			return time.Since(began)
+		}
+	}
+	panic(argv[0] + " ended before it was ready")
+}
