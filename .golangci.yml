@@ -11,6 +11,7 @@ linters:
         - (*apigenie/internal/diag.Finding).WithHint
         - (*apigenie/internal/diag.Finding).Correcting
         - (*apigenie/internal/diag.Finding).Suggesting
+        - (*apigenie/internal/projectfile.File).report
         - (*apigenie/asyncapi.fit).violate
     errorlint:
       errorf: false # findings format their causes as text

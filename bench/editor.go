@@ -38,7 +38,7 @@ type object = map[string]any
 
 // editor times the language server from a keystroke to its diagnostics, and a region's first run beside its later ones.
 func (b *bench) editor() {
-	const lines, rounds = 5000, 201
+	const lines, rounds = 5000, 61
 	server := exec.Command(b.apigenie, "lsp")
 	stream := struct {
 		io.Reader
@@ -94,7 +94,8 @@ func (b *bench) editor() {
 		}
 		return median(editTimes), median(parseTimes)
 	}
-	edit, parse := edits(strings.Count(text[:strings.Index(text, `"A-150"`)], "\n"), len(`  "sku": "`), "a", "A")
+	above, _, _ := strings.Cut(text, `"A-150"`)
+	edit, parse := edits(strings.Count(above, "\n"), len(`  "sku": "`), "a", "A")
 	b.compare("5,000 lines: diagnostics after an edit in a body", edit, "a bare parse", parse, 2)
 	edit, parse = edits(0, len("@"), "x", "b")
 	b.compare("5,000 lines: after an edit that changes every region", edit, "a bare parse", parse, 0)

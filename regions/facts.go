@@ -3,6 +3,7 @@ package regions
 import (
 	"maps"
 	"slices"
+	"sort"
 
 	"apigenie/asyncapi"
 	"apigenie/internal/diag"
@@ -17,24 +18,27 @@ func (c *Compiler) Borrow(other *Compiler) { c.documents = slices.Clip(other.doc
 
 // Sound returns the plan without the regions that have errors. It can be linted, but not run.
 func (p *Plan) Sound() *Plan {
-	faulty := map[*Region]bool{}
+	faulty, elsewhere := map[*Region]bool{}, false
 	for _, f := range p.Findings {
-		if u := p.unitAt(f.Span); u != nil && f.Severity == diag.Error {
+		if u := p.unitAt(f.Span); f.Severity == diag.Error && u != nil {
 			faulty[u.region] = true
+		} else if f.Severity == diag.Error {
+			elsewhere = true
 		}
 	}
-	sound := *p
-	sound.Regions = slices.DeleteFunc(slices.Clone(p.Regions), func(r *Region) bool { return faulty[r] })
-	return &sound
+	isImported := func(r *Region) bool { return r.File != p.File.Source.Name }
+	sound := slices.DeleteFunc(slices.Clone(p.Regions), func(r *Region) bool { return faulty[r] || elsewhere && isImported(r) })
+	return &Plan{File: p.File, Regions: sound, start: p.start, units: p.units, variables: p.variables}
 }
 
+// unitAt is nil for a place outside the file itself, whose regions come after those that it imports.
 func (p *Plan) unitAt(at diag.Span) *unit {
-	for _, u := range slices.Backward(p.units) {
-		if span := u.tree.Span; span.Source == at.Source && span.Start <= at.Start {
-			return u
-		}
+	own := p.units[len(p.units)-len(p.File.Regions):]
+	after := sort.Search(len(own), func(i int) bool { return own[i].tree.Span.Start > at.Start })
+	if after == 0 || at.Source != p.File.Source {
+		return nil
 	}
-	return nil
+	return own[after-1]
 }
 
 // Facts tell an editor what holds in one region of a plan, which may have errors. Finding them runs no script and

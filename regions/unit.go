@@ -28,11 +28,20 @@ type unit struct {
 // written lists the directives of one name that stand outside the body.
 func (u *unit) written(name string) (found []parser.Directive) {
 	for _, d := range u.tree.Directives {
-		if known, _ := findDirective(d.Name.Text()); known.Name == name {
+		if spells(d.Name.Text(), name) {
 			found = append(found, d)
 		}
 	}
 	return found
+}
+
+// spells reports whether a written name means the directive that the table calls name.
+func spells(written, name string) bool {
+	if written == "" || written[0] != '-' && written[0]|' ' != name[0] { // most differ at once
+		return false
+	}
+	known, _ := findDirective(written)
+	return known.Name == name
 }
 
 // isSetup reports whether a region only prepares for others, and so runs whichever of them are picked.

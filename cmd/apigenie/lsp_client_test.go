@@ -105,7 +105,9 @@ func (c *editorClient) Handle(ctx context.Context, conn *jsonrpc2.Conn, request 
 	default:
 	}
 	if !request.Notif {
-		go func() { _ = conn.Reply(ctx, request.ID, map[string]any{"apigenie/prompt": "typed-answer"}[request.Method]) }()
+		go func() {
+			_ = conn.Reply(ctx, request.ID, map[string]any{"apigenie/prompt": "typed-answer"}[request.Method])
+		}()
 	}
 }
 

@@ -95,11 +95,9 @@ func (s *Source) Position(line, column int) Span {
 
 func (s *Source) lines() []int {
 	s.once.Do(func() {
-		s.lineStarts = []int{0}
-		for i := range len(s.Text) {
-			if s.Text[i] == '\n' {
-				s.lineStarts = append(s.lineStarts, i+1)
-			}
+		s.lineStarts = make([]int, strings.Count(s.Text, "\n")+1)
+		for i := 1; i < len(s.lineStarts); i++ {
+			s.lineStarts[i] = s.lineStarts[i-1] + strings.IndexByte(s.Text[s.lineStarts[i-1]:], '\n') + 1
 		}
 	})
 	return s.lineStarts

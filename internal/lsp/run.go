@@ -245,12 +245,12 @@ func (s *server) show(result outcome, client initializeParams) {
 	const errorMessage, infoMessage = 1, 3
 	summary, kind := result.Report.Summary, infoMessage
 	message := fmt.Sprintf("%d passed, %d did not", summary.Passed, summary.Total()-summary.Passed)
-	path, err := s.saveResult(result.Text)
-	if err != nil {
+	switch path, err := s.saveResult(result.Text); {
+	case err != nil:
 		message += "; " + err.Error()
-	} else if !client.Capabilities.Window.ShowDocument.Support {
+	case !client.Capabilities.Window.ShowDocument.Support:
 		message += "; see " + path
-	} else {
+	default:
 		// The next run does not wait for the editor's answer.
 		s.tasks.Go(func() {
 			_ = s.conn.Call(s.ctx, "window/showDocument", object{"uri": uriOf(path), "takeFocus": false}, nil)
