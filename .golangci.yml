@@ -13,6 +13,8 @@ linters:
         - (*apigenie/internal/diag.Finding).Suggesting
         - (*apigenie/internal/projectfile.File).report
         - (*apigenie/asyncapi.fit).violate
+    misspell:
+      ignore-rules: [mosquitto]
     errorlint:
       errorf: false # findings format their causes as text
     depguard:

@@ -25,6 +25,7 @@ var benchmarks = []struct {
 	{"exchange", (*bench).exchange}, {"secured", (*bench).secured}, {"backlog", (*bench).backlog},
 	{"editor", (*bench).editor}, {"documents", (*bench).documents}, {"records", (*bench).records}, {"requests", (*bench).requests}, {"growth", (*bench).growth},
 	{"produce", (*bench).produce}, {"checked", (*bench).checked}, {"http-load", (*bench).httpLoad}, {"breakpoint", (*bench).breakpoint},
+	{"protocols", (*bench).protocols},
 	{"ready", (*bench).ready}, {"recording", (*bench).recording},
 }
 

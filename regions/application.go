@@ -11,6 +11,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/wire"
+	"apigenie/kafka"
 )
 
 // Application plays the application of an AsyncAPI document, on each cluster that the session's regions use. It is a
@@ -58,7 +59,7 @@ func (a *Application) attend(ctx context.Context, e *endpoint, from wire.From, t
 	}
 	var unheard []subscription
 	for _, topic := range topics {
-		if _, err := parseTopic(topic); err == nil && !a.heard[topicKey{e.conn, topic}] && a.receives(topic) && !subscribes(unheard, topic) {
+		if err := kafka.CheckTopic(topic); err == nil && !a.heard[topicKey{e.conn, topic}] && a.receives(topic) && !subscribes(unheard, topic) {
 			unheard = append(unheard, subscription{topic, true})
 		}
 	}
@@ -115,7 +116,7 @@ func (a *Application) answer(s *standIn, request *codec.Record, verdict asyncapi
 		return nil, nil
 	}
 	topic := cmp.Or(promise.Topic, w.topic)
-	if _, err := parseTopic(topic); err != nil {
+	if err := kafka.CheckTopic(topic); err != nil {
 		return nil, diag.List{diag.Errorf("topic.invalid", "%s cannot be answered: its reply has no valid topic", request.Where())}
 	}
 	out, err := w.draft(s, promise.Uses(), topic, request, verdict.Message(), 0)

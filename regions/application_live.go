@@ -100,7 +100,7 @@ func Unplayable(document *asyncapi.Document) diag.List {
 		for _, use := range o.Uses() {
 			m, err := use.Sample()
 			if err == nil && !use.IsReply {
-				_, err = parseTopic(m.Topic)
+				err = kafka.CheckTopic(m.Topic)
 			}
 			if err != nil && (o.Action == asyncapi.Send) != use.IsReply {
 				warning := diag.Errorf("mock.invalid", "%s will not send %s: %v", o.Name(), use.Message.Name, err)

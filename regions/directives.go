@@ -137,7 +137,7 @@ func misplaced(d Directive, place Applies, method string) *diag.Finding {
 	case place == OnFile:
 		return mistake("without a request").WithHint("move it below the ### line, above its request")
 	case place == OnHTTP:
-		return mistake("in an HTTP region").WithHint("it is for KAFKA regions")
+		return mistake("in an HTTP region").WithHint("it is for KAFKA, MQTT, WS and SSE regions")
 	case place == OnPart:
 		return mistake("for a single part").WithHint("move it above the request line")
 	case d.Applies&onRequests == OnHTTP:

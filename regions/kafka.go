@@ -95,8 +95,6 @@ type loadedConfig struct {
 	findings diag.List
 }
 
-func parseTopic(text string) (string, error) { return text, kafka.CheckTopic(text) }
-
 func parseGroup(text string) (string, error) {
 	if text == "" {
 		return "", errors.New("a group needs a name")

@@ -259,6 +259,7 @@ func (t *turn) due() int {
 // listen reads, once any {{@streaming scripts have run. Those are all the wait of a region that names no other.
 func (t *turn) listen(ctx context.Context) error {
 	for _, one := range t.region.scripts.streaming {
+		t.file.status("listening while its script runs")
 		if err := t.file.runStreaming(one, t.result); err != nil {
 			return err
 		}

@@ -10,6 +10,7 @@ import (
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/wire"
+	"apigenie/kafka"
 )
 
 // wish is what a region asks of the records that it reads, which a mock meets as far as its document allows.
@@ -66,7 +67,7 @@ func (w wish) sample(use asyncapi.Use, topic string, request *codec.Record, as *
 		m, err = use.SampleOn(topic)
 	}
 	if err == nil {
-		_, err = parseTopic(m.Topic)
+		err = kafka.CheckTopic(m.Topic)
 	}
 	if err != nil {
 		return nil, diag.From(err, "mock.invalid")

@@ -95,26 +95,33 @@ type Config struct {
 	Web *web.Client
 }
 
-func (c Config) connect(ctx context.Context) (conn net.Conn, err error) {
-	switch {
-	case c.WebSocket:
+func (c Config) connect(ctx context.Context) (net.Conn, error) {
+	if c.WebSocket {
 		request := web.Request{URL: c.url("", "http"), Route: web.Route{TLS: c.TLS}}
 		upgraded, err := socket.Config{Client: c.Web, Request: request, Subprotocols: []string{"mqtt"}}.Upgrade(ctx)
 		if err != nil {
 			return nil, err
 		}
 		return abrupt{websocket.NetConn(context.WithoutCancel(ctx), upgraded, websocket.MessageBinary), upgraded}, nil
-	case c.Secure:
-		conn, err = (&tls.Dialer{Config: c.TLS}).DialContext(ctx, "tcp", c.Host)
-	default:
-		conn, err = (&net.Dialer{}).DialContext(ctx, "tcp", c.Host)
 	}
-	if _, isPlain := errors.AsType[tls.RecordHeaderError](err); isPlain || c.Secure && isHangUp(err) {
-		return nil, diag.Errorf("connect.scheme", "%s did not answer in TLS", c.Host).WithHint("if that port is a plain one, write mqtt://")
-	} else if err != nil {
+	conn, err := (&net.Dialer{}).DialContext(ctx, "tcp", c.Host)
+	if err != nil {
 		return nil, wire.ConnectError(c.Host, err)
 	}
-	return conn, nil
+	if conn = withQuickAcks(conn); !c.Secure {
+		return conn, nil
+	}
+	config := cmp.Or(c.TLS, &tls.Config{}).Clone()
+	config.ServerName, _, _ = net.SplitHostPort(c.Host)
+	secured := tls.Client(conn, config)
+	if err = secured.HandshakeContext(ctx); err == nil {
+		return secured, nil
+	}
+	_ = conn.Close()
+	if _, isPlain := errors.AsType[tls.RecordHeaderError](err); isPlain || isHangUp(err) {
+		return nil, diag.Errorf("connect.scheme", "%s did not answer in TLS", c.Host).WithHint("if that port is a plain one, write mqtt://")
+	}
+	return nil, wire.ConnectError(c.Host, err)
 }
 
 // abrupt closes without waiting for the WebSocket's handshake. MQTT has a farewell of its own.

@@ -195,9 +195,10 @@ func (s *session) handle(packet packets.Packet) error {
 		if (p.QoS < 2 || !s.unreleased[p.PacketID]) && !s.isCopy(p) {
 			s.buffer.Add(toMessage(p))
 		}
-		if p.QoS == 1 {
+		switch p.QoS {
+		case 1:
 			s.queue(&packets.Puback{PacketID: p.PacketID})
-		} else if p.QoS == 2 {
+		case 2:
 			s.unreleased[p.PacketID] = true
 			s.queue(&packets.Pubrec{PacketID: p.PacketID})
 		}

@@ -18,14 +18,14 @@ func ConnectError(address string, err error) *diag.Finding {
 	}
 	if unverified, ok := errors.AsType[*tls.CertificateVerificationError](err); ok {
 		return diag.Errorf("connect.tls", "the TLS certificate of %s cannot be trusted: %v", address, unverified.Err).
-			WithHint("pass its authority's certificate with --ca-cert or a KAFKA region's truststore header, or skip the check with --insecure")
+			WithHint("pass its authority's certificate with --ca-cert or a KAFKA or MQTT region's truststore header, or skip the check with --insecure")
 	}
 	switch {
 	case errors.Is(err, context.DeadlineExceeded) || os.IsTimeout(err):
 		return diag.Errorf("connect.timeout", "%s did not answer in time", address).WithHint("check the address and any firewall, or raise --connect-timeout")
 	case IsTLSAlert(err):
 		return diag.Errorf("connect.tls", "%s refused the TLS handshake: %v", address, err).
-			WithHint("if it wants a client certificate, pass one with --client-cert, or in a KAFKA region with the keystore header")
+			WithHint("if it wants a client certificate, pass one with --client-cert, or in a KAFKA or MQTT region with the keystore header")
 	case strings.Contains(err.Error(), "refused"): // Windows has its own errno for it
 		return diag.Errorf("connect.refused", "connection refused by %s", address).WithHint("is the server running, and on that port?")
 	default:
