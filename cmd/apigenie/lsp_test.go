@@ -9,6 +9,8 @@ import (
 	"slices"
 	"strings"
 	"testing"
+
+	"apigenie/internal/brokertest"
 )
 
 const (
@@ -246,6 +248,9 @@ func (c *editorClient) askEverything(name string, at lspPosition) {
 
 // TestEditorTakesEveryPrefix types each example, and then puts the cursor everywhere in it.
 func TestEditorTakesEveryPrefix(t *testing.T) {
+	if brokertest.IsReal() || brokertest.IsOld() {
+		t.Skip("it uses no broker, and runs with the embedded one's tests")
+	}
 	examples, _ := filepath.Glob(projectRoot + "/examples/*/*.http")
 	if len(examples) == 0 {
 		t.Fatal("no examples")

@@ -10,6 +10,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
@@ -128,13 +129,7 @@ func (s *server) execute(request *jsonrpc2.Request) (any, error) {
 		}
 		return s.choice, nil
 	case resetCommand:
-		for _, cancel := range s.cancels {
-			cancel()
-		}
-		s.enqueue(request.ID, func(context.Context) any {
-			s.backend.Reset()
-			return nil
-		})
+		s.reset(request.ID)
 	case runCommand:
 		job, err := s.newJob(argument.target)
 		if err != nil {
@@ -146,6 +141,18 @@ func (s *server) execute(request *jsonrpc2.Request) (any, error) {
 		return nil, fmt.Errorf("there is no command %q", params.Command)
 	}
 	return later{}, nil
+}
+
+// reset answers a request once the runs have been cancelled, and all that they left is gone.
+func (s *server) reset(id jsonrpc2.ID) {
+	for _, cancel := range s.cancels {
+		cancel()
+	}
+	s.enqueue(id, func(context.Context) any {
+		s.backend.Reset()
+		s.removeResults()
+		return nil
+	})
 }
 
 // newJob takes the text as it is now, whatever is typed before its turn comes.
@@ -197,7 +204,8 @@ func (s *server) run(ctx context.Context, job Job, token string, client initiali
 		tell = func(value object) { s.notify("$/progress", object{"token": token, "value": value}) }
 	}
 	tell(object{"kind": "begin", "title": "apigenie", "message": "running", "cancellable": true})
-	defer tell(object{"kind": "end"})
+	end := sync.OnceFunc(func() { tell(object{"kind": "end"}) })
+	defer end()
 
 	var text strings.Builder
 	var report *reporter.Reporter
@@ -222,6 +230,7 @@ func (s *server) run(ctx context.Context, job Job, token string, client initiali
 		}
 	}
 	s.backend.Run(ctx, job)
+	end() // before the result's message, which some editors would clear with it
 	result := outcome{Report: report.Report(), Text: text.String()}
 	if result.HTML = reporter.Panel(result.Report); !client.Options.ShowsResults {
 		s.show(result, client)
@@ -253,7 +262,7 @@ func (s *server) show(result outcome, client initializeParams) {
 	default:
 		// The next run does not wait for the editor's answer.
 		s.tasks.Go(func() {
-			_ = s.conn.Call(s.ctx, "window/showDocument", object{"uri": uriOf(path), "takeFocus": false}, nil)
+			_ = s.conn.Call(s.ctx, "window/showDocument", object{"uri": uriOf(path)}, nil)
 		})
 	}
 	if summary.Passed < summary.Total() {
@@ -276,5 +285,6 @@ func (s *server) saveResult(text string) (path string, err error) {
 func (s *server) removeResults() {
 	if s.resultDir != "" {
 		_ = os.RemoveAll(s.resultDir)
+		s.resultDir = ""
 	}
 }

@@ -174,7 +174,8 @@ func (s *server) dispatch(request *jsonrpc2.Request) (any, error) {
 		return capabilities(), err
 	case "shutdown":
 		s.shutDown = true
-		return nil, nil
+		s.reset(request.ID) // some editors kill the server once they have the answer
+		return later{}, nil
 	case "exit":
 		s.stop()
 		return nil, nil

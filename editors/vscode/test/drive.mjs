@@ -68,7 +68,7 @@ try {
   await step('a folder that is not trusted gets highlighting, and no server', async () => {
     await page.goto(`${url}?folder=${shop}`);
     await click('.explorer-item', 'shop.http');
-    await page.locator('.view-line span span').getByText('KAFKA', { exact: true }).first().waitFor();
+    await see('.view-line span span:not(.mtk1)', /^\?\?$/);
     await click('.statusbar-item', 'Real brokers');
     await see('.notification-list-item', 'needs a trusted workspace');
     assert.equal(await page.locator('.codelens-decoration').count(), 0);
