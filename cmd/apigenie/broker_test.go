@@ -77,6 +77,15 @@ func TestAcknowledgedRecordsSurviveAKill(t *testing.T) {
 	pass(t, "# @from earliest\n# @expect 60\nKAFKA "+broker.address+"\nsubscribe: first-use\n\n?? body $[19] == 19\n?? body $[59] == 59")
 }
 
+func TestSchemasOfVersion1KeepTheirIDs(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.CopyFS(dir, os.DirFS("../../kafka/kafkatest/testdata/version1")); err != nil {
+		t.Fatal(err)
+	}
+	tool(t, []byte("GET {{$processEnv SCHEMA_REGISTRY_URL}}/subjects/orders-value/versions/1\n\n?? body id == 1\n?? body schema contains string"),
+		"apigenie", "broker", "--data-dir", dir, "--", "apigenie", "run", "-")
+}
+
 const kafkaScript = "../../scripts/kafka/kafka.sh"
 
 func TestOtherClientsWorkAgainstTheBroker(t *testing.T) {

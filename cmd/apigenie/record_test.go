@@ -13,6 +13,16 @@ import (
 	"apigenie/internal/brokertest"
 )
 
+func TestTheProxyPassesALoginAndStoresNone(t *testing.T) {
+	broker, file := brokertest.Start(t), filepath.Join(t.TempDir(), "proxied.jsonl")
+	proxy := startDaemon(t, "record", "kafkas://"+broker.SASLTLS, "--ca-cert", broker.CA, "--proxy", "0", "--where", "key == kept", "-o", file)
+	pass(t, "KAFKA "+proxy.address+"\ntopic: "+broker.Prefix+".proxied\nusername: alice\npassword: alice-secret\n\nother\n===\n# @key kept\nhello")
+	_ = proxy.Process.Kill() // what a client was told is stored is in the file already
+	if text := read(t, file); strings.Contains(text, "alice") || strings.Contains(text, "other") || !strings.HasSuffix(text, `"side":"produced","key":"kept","value":"hello"}`+"\n") {
+		t.Error(text)
+	}
+}
+
 func TestJavaTrafficIsRecordedAndReplayed(t *testing.T) {
 	source := os.Getenv("APIGENIE_TEST_CLUSTER")
 	if brokertest.RequireReal(t); source == "" {
