@@ -23,6 +23,15 @@ func TestTheProxyPassesALoginAndStoresNone(t *testing.T) {
 	}
 }
 
+func TestTheLastRecordOfACountIsAcknowledged(t *testing.T) {
+	broker := brokertest.Start(t)
+	proxy := startDaemon(t, "record", broker.Plain, "--proxy", "0", "--count", "1", "-o", filepath.Join(t.TempDir(), "one.jsonl"))
+	pass(t, "KAFKA "+proxy.address+"\ntopic: "+broker.Prefix+".counted\n\nhello")
+	if summary, _ := io.ReadAll(proxy.output); proxy.Wait() != nil || !strings.Contains(string(summary), "counted: 1 produced") {
+		t.Errorf("%s", summary)
+	}
+}
+
 func TestJavaTrafficIsRecordedAndReplayed(t *testing.T) {
 	source := os.Getenv("APIGENIE_TEST_CLUSTER")
 	if brokertest.RequireReal(t); source == "" {

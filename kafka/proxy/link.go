@@ -115,7 +115,7 @@ func (l *link) passRequests() error {
 		if _, err := l.broker.Write(whole); err != nil {
 			return err
 		} else if unanswered {
-			l.note(request, nil)
+			l.endIf(l.proxy.traffic.note(request, nil, nil))
 		}
 	}
 }
@@ -129,12 +129,13 @@ func (l *link) passResponses() error {
 		l.mu.Lock()
 		a, isWatched := l.pending[frame.ResponseID(whole)]
 		l.mu.Unlock()
+		var last error
 		if isWatched {
 			response, err := a.header.Response(whole)
 			if err != nil {
 				return frame.ErrNotKafka
 			}
-			l.note(a.request, response)
+			last = l.proxy.traffic.note(a.request, response, l.positions)
 			if changed, err := l.rewrite(response); err != nil {
 				return err
 			} else if changed {
@@ -147,12 +148,13 @@ func (l *link) passResponses() error {
 		if _, err := l.client.Write(whole); err != nil {
 			_ = l.client.Close() // which passRequests notices
 		}
+		l.endIf(last) // only now, so that the client hears of the last record that it stored
 	}
 	return nil
 }
 
-func (l *link) note(request kmsg.Request, response kmsg.Response) {
-	if err := l.proxy.traffic.note(request, response, l.positions); err != nil {
+func (l *link) endIf(err error) {
+	if err != nil {
 		l.proxy.end(err)
 	}
 }
