@@ -95,6 +95,7 @@ func (p *process) record(ctx context.Context, f *recordFlags, url string) error 
 		return err
 	}
 	defer cluster.close()
+	defer collectLazily()()
 	ctx = interruptible(ctx)
 	start := p.startTap
 	if f.proxy != "" {
