@@ -42,7 +42,7 @@ type brokerFlags struct {
 // serverTLSFlags are for a command that listens.
 type serverTLSFlags struct{ serverCert, serverKey string }
 
-func (f *serverTLSFlags) register(flags *pflag.FlagSet) {
+func (f *serverTLSFlags) registerTLS(flags *pflag.FlagSet) {
 	flags.StringVar(&f.serverCert, "tls-cert", "", "listen with TLS, and the certificate in this PEM, PKCS#12 or JKS `FILE`; its password is $"+regions.CertPasswordVariable)
 	flags.StringVar(&f.serverKey, "tls-key", "", "the certificate's key, if it is in a PEM `FILE` of its own")
 }
@@ -94,7 +94,7 @@ func (p *process) brokerCommand() *cobra.Command {
 	flags.StringArrayVar(&f.specs, "spec", nil, "create the topics of the AsyncAPI document in `FILE` (repeatable)")
 	flags.StringArrayVar(&f.settings, "set", nil, "a broker setting, as `NAME=VALUE` (repeatable)")
 	flags.StringArrayVar(&f.users, "user", nil, "require a login, by PLAIN or SCRAM, and accept this `NAME:PASSWORD` (repeatable)")
-	f.register(flags)
+	f.registerTLS(flags)
 	flags.StringVar(&f.dataDir, "data-dir", "", "keep topics, records, commits and schemas in `DIR`, across restarts")
 	flags.IntVar(&f.memory, "memory", 512, "without --data-dir, drop the oldest records when all take more than this many `MB`")
 	command.MarkFlagsMutuallyExclusive("data-dir", "memory")

@@ -56,7 +56,7 @@ func (p *process) recordCommand() *cobra.Command {
 	flags.Int64Var(&f.count, "count", 0, "stop after `N` records")
 	flags.Var(&f.duration, "duration", "stop after so long")
 	flags.StringVar(&f.proxy, "proxy", "", "listen on `[HOST:]PORT` for an application, and record what passes between it and the cluster")
-	f.serverTLSFlags.register(flags)
+	f.registerTLS(flags)
 	f.registerConnection(flags)
 	command.MarkFlagsMutuallyExclusive("proxy", "from")
 	command.MarkFlagsMutuallyExclusive("proxy", "until")
@@ -95,7 +95,7 @@ func (p *process) record(ctx context.Context, f *recordFlags, url string) error 
 		return err
 	}
 	defer cluster.close()
-	defer collectLazily()()
+	defer collectLazily(20)()
 	ctx = interruptible(ctx)
 	start := p.startTap
 	if f.proxy != "" {

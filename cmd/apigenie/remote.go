@@ -29,7 +29,7 @@ func (f *remoteFlags) registerSelection(flags *pflag.FlagSet) {
 func (f *remoteFlags) registerConnection(flags *pflag.FlagSet) {
 	flags.StringVar(&f.config, "config", "", "connect as this client.properties `FILE` says")
 	flags.StringArrayVarP(&f.headers, "header", "H", nil, "a KAFKA region's `HEADER` about connecting or reading, as 'username: alice' (repeatable)")
-	f.connectionFlags.register(flags)
+	f.register(flags)
 }
 
 // patience bounds a request that may first have to connect.

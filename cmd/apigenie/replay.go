@@ -176,7 +176,7 @@ func (p *process) replay(ctx context.Context, f *replayFlags, path string) error
 			return usage("%s is the recording, and would be lost", written)
 		}
 	}
-	defer collectLazily()()
+	defer collectLazily(20)()
 
 	ctx = interruptible(ctx)
 	r := replay.New(path, file, options)

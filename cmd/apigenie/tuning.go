@@ -11,10 +11,10 @@ func collectLate() {
 	runtime.AddCleanup(new([32]byte), func(percent int) { debug.SetGCPercent(percent) }, usual)
 }
 
-// collectLazily is for a load test, which keeps little and discards much. The collector runs when the heap has doubled, and this
+// collectLazily is for work that keeps little and discards much. The collector runs when the heap has doubled, and this
 // makes it look larger than it is, without touching the memory.
-func collectLazily() (stop func()) {
-	ballast := make([]byte, 32<<20)
+func collectLazily(megabytes int) (stop func()) {
+	ballast := make([]byte, megabytes<<20)
 	return func() { runtime.KeepAlive(ballast) }
 }
 
