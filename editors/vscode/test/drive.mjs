@@ -89,6 +89,7 @@ try {
   });
   await step('the Test Explorer runs a file', async () => {
     await palette('>Testing: Focus on Test Explorer', 'Test Explorer');
+    await see('.test-explorer .monaco-list-row', 'markup.http'); // which moves the row below it
     await page.locator('.test-explorer .monaco-list-row', { hasText: 'shop.http' }).hover();
     await page.locator('.test-explorer .monaco-list-row', { hasText: 'shop.http' }).getByLabel('Run Test').click();
     await seeInPanel('trackingId');
