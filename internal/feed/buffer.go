@@ -66,7 +66,7 @@ func (b *Buffer) Add(m *wire.Message) {
 	}
 	m.Time, m.Partition, m.Log = time.Now(), wire.Unset, b.hub.log
 	var own bool
-	if m.Offset, own = b.echoes.take(m); !own {
+	if m.Offset, own = b.takeEcho(m); !own {
 		m.Offset = b.hub.nextOffset()
 	}
 	b.kept, b.bytes = append(b.kept, m), b.bytes+size(m)

@@ -3,6 +3,7 @@ package feed
 import (
 	"bytes"
 	"crypto/rand"
+	"hash/maphash"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -15,6 +16,7 @@ import (
 // the server hands it back, which is how the exchange knows its own.
 type Hub struct {
 	log  string
+	seed maphash.Seed
 	next atomic.Int64
 
 	mu    sync.Mutex
@@ -22,7 +24,7 @@ type Hub struct {
 }
 
 // NewHub returns a hub with no connections.
-func NewHub() *Hub { return &Hub{log: rand.Text()} }
+func NewHub() *Hub { return &Hub{log: rand.Text(), seed: maphash.MakeSeed()} }
 
 func (h *Hub) nextOffset() int64 { return h.next.Add(1) - 1 }
 
@@ -46,7 +48,7 @@ func (h *Hub) retract(m *wire.Message) {
 	defer h.mu.Unlock()
 	for _, c := range h.conns {
 		c.buffer.mu.Lock()
-		c.buffer.echoes.remove(m, func(e echo) bool { return e.offset == m.Offset })
+		c.buffer.echoes.remove(h.contentOf(m), func(e echo) bool { return e.offset == m.Offset })
 		c.buffer.mu.Unlock()
 	}
 	m.Offset = wire.Unset
@@ -59,7 +61,15 @@ type echoes struct {
 	count   int
 }
 
-type content struct{ topic, value string }
+// content holds a hash of the value, since a broker that withholds messages leaves them all awaited.
+type content struct {
+	topic string
+	value uint64
+}
+
+func (h *Hub) contentOf(m *wire.Message) content {
+	return content{m.Topic, maphash.Bytes(h.seed, m.Value)}
+}
 
 type echo struct {
 	offset  int64
@@ -83,24 +93,23 @@ func (b *Buffer) expect(m *wire.Message, withHeaders bool) {
 	if b.echoes.awaited == nil {
 		b.echoes.awaited = map[content][]echo{}
 	}
-	if key := (content{m.Topic, string(m.Value)}); b.failure == nil {
+	if key := b.hub.contentOf(m); b.failure == nil {
 		b.echoes.awaited[key] = append(b.echoes.awaited[key], e)
 		b.echoes.count++
 	}
 }
 
-func (e *echoes) take(m *wire.Message) (offset int64, found bool) {
-	if e.count == 0 || isRetained(m) {
+func (b *Buffer) takeEcho(m *wire.Message) (offset int64, found bool) {
+	if b.echoes.count == 0 || isRetained(m) {
 		return 0, false
 	}
 	lacks := func(sent wire.Header) bool {
 		return !slices.ContainsFunc(m.Headers, func(h wire.Header) bool { return h.Name == sent.Name && bytes.Equal(h.Value, sent.Value) })
 	}
-	return e.remove(m, func(e echo) bool { return !slices.ContainsFunc(e.headers, lacks) })
+	return b.echoes.remove(b.hub.contentOf(m), func(e echo) bool { return !slices.ContainsFunc(e.headers, lacks) })
 }
 
-func (e *echoes) remove(m *wire.Message, is func(echo) bool) (offset int64, found bool) {
-	key := content{m.Topic, string(m.Value)}
+func (e *echoes) remove(key content, is func(echo) bool) (offset int64, found bool) {
 	same := e.awaited[key]
 	i := slices.IndexFunc(same, is)
 	if i < 0 {

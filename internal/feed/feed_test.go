@@ -2,6 +2,7 @@ package feed
 
 import (
 	"context"
+	"runtime"
 	"testing"
 	"time"
 
@@ -64,5 +65,20 @@ func TestTheSamePayloadWithAnotherIDIsNotOurs(t *testing.T) {
 	c.buffer.Add(with("ours"))
 	if got, _ := reader.Next(t.Context()); got[0].Place() == sent[0].Place() || got[1].Place() != sent[0].Place() {
 		t.Errorf("sent %v, and got %v and %v", sent[0].Place(), got[0].Place(), got[1].Place())
+	}
+}
+
+func TestMessagesThatDoNotComeBackAreNotKept(t *testing.T) {
+	c, value := newIdle(), make([]byte, 1<<20)
+	var before, after runtime.MemStats
+	runtime.ReadMemStats(&before)
+	for i := range 100 {
+		value[0] = byte(i)
+		if _, err := c.Send(t.Context(), []*wire.Message{{Topic: "t", Value: value}}, wire.AcksAll); err != nil {
+			t.Fatal(err)
+		}
+	}
+	if runtime.ReadMemStats(&after); after.TotalAlloc-before.TotalAlloc > 10<<20 {
+		t.Errorf("sending 100 MiB allocated %d bytes", after.TotalAlloc-before.TotalAlloc)
 	}
 }
