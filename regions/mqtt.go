@@ -5,7 +5,6 @@ import (
 	"crypto/tls"
 	"slices"
 	"strconv"
-	"strings"
 
 	"apigenie/internal/auth"
 	"apigenie/internal/diag"
@@ -49,16 +48,9 @@ func (c *compilation) compileMQTT(request *parser.Request, written headers, flag
 		address: newSetting(c, request.URL[0], "url.invalid", func(text string) (mqtt.Address, error) { return mqtt.ParseAddress(text, saysSecure(request)) }),
 		access:  c.compileAccess(written), version: c.choice(written, "version"), insecure: len(flags["no-reject-unauthorized"]) > 0,
 		qos:      newSetting(c, written.value("qos"), "header.value.invalid", asText), // the parts check it
-		clientID: newSetting(c, written.value("client-id"), "header.value.invalid", asText), clean: newSetting(c, written.value("clean"), "header.value.invalid", parseClean),
+		clientID: newSetting(c, written.value("client-id"), "header.value.invalid", asText), clean: c.choice(written, "clean"),
 		keepAlive: newSetting(c, written.value("keepalive"), "header.value.invalid", parseKeepAlive),
 	}
-}
-
-func parseClean(text string) (string, error) {
-	if !strings.EqualFold(text, "true") {
-		return "", diag.Unsupported("a session that is not clean").WithHint("it would bring messages from before the run; remove the header")
-	}
-	return text, nil
 }
 
 func parseKeepAlive(text string) (uint16, error) {
@@ -76,7 +68,11 @@ func (m *mqttSettings) open(f *fileRun, scope *expr.Scope) (*endpoint, error) {
 		Address: resolve(r, m.address, mqtt.Address{}), Legacy: resolve(r, m.version, "5") != "5",
 		ClientID: resolve(r, m.clientID, ""), KeepAlive: resolve(r, m.keepAlive, 60), Web: session.web,
 	}
-	resolve(r, m.clean, "")
+	// A random client id has no session to go on with, so then it makes no difference.
+	if resolve(r, m.clean, "true") == "false" && config.ClientID != "" {
+		return nil, diag.Unsupported("a kept session").At(m.clean.span()).
+			WithHint("it would bring messages from before the run; remove client-id, or remove clean to have the broker discard that session")
+	}
 	given := &access{}
 	given.set("username", config.Username)
 	given.set("password", config.Password)

@@ -178,7 +178,7 @@ var mqttHeaders = []Header{
 	{Name: "version", Alias: "protocolVersion", Choices: []string{"5", "3.1.1", "4"}, Help: "The version of MQTT: 5, unless this says 3.1.1 or its level, 4."},
 	{Name: "client-id", Alias: "clientId", Help: "The client's identifier. Without the header it is random."},
 	{Name: "keepalive", Help: "The seconds between signs of life, 60 without the header."},
-	{Name: "clean", Choices: []string{"true"}, Help: "Every session is clean, so this changes nothing."},
+	{Name: "clean", Choices: []string{"true", "false"}, Help: "Every session is new, so false is refused together with a client-id."},
 	{Name: "value-format", Choices: formatNames, Help: "How payloads are written and read."},
 	{Name: "schema", Help: "The payloads' schema: ./x.avsc or ./x.proto#pkg.Message."},
 	{Name: "username", Env: "APIGENIE_MQTT_USERNAME", Secret: true, Help: "The user to log in as."},

@@ -73,6 +73,7 @@ func TestWhatABrokerRefusesIsNamed(t *testing.T) {
 		{[]string{welcome, granted + "\xe0\x01\x8e"}, "connection.lost", "Session taken over"},
 		{[]string{welcome, granted + "\x30\xff\xff\xff\x7f"}, "limit.exceeded", "16 MiB"},
 		{[]string{welcome, granted + "\x30\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff\xff"}, "connection.lost", "was lost"},
+		{[]string{welcome, granted + "\x30\x07\x00\x00\x03\x23\x00\x01x"}, "connection.lost", "no topic"},
 		{[]string{welcome, granted}, "connection.silent", "did not answer a ping"},
 	} {
 		conn := scripted(t, test.answers...)
@@ -90,6 +91,37 @@ func TestWhatABrokerRefusesIsNamed(t *testing.T) {
 		}
 		if err == nil || diag.From(err, "").Code != test.code || !strings.Contains(err.Error(), test.text) {
 			t.Errorf("%q: got %v, want %s with %q", test.answers, err, test.code, test.text)
+		}
+	}
+}
+
+func TestABrokerThatFallsSilentIsLost(t *testing.T) {
+	const pingEverySecond = "\x20\x06\x00\x00\x03\x13\x00\x01"
+	conn := scripted(t, pingEverySecond, "\x90\x04\x00\x01\x00\x02")
+	marks, err := conn.Mark(t.Context(), []string{"a"}, wire.From{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	reader := conn.NewReader(wire.ReadOptions{})
+	reader.Watch(marks...)
+	if _, err = reader.Next(t.Context()); !strings.Contains(err.Error(), "stopped answering pings") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestAFilterThatCouldNotBeDroppedIsAnError(t *testing.T) {
+	conn := scripted(t, "\x20\x03\x00\x00\x00", "\x90\x04\x00\x01\x00\x02", "\x90\x04\x00\x02\x00\x02", "\x90\x04\x00\x03\x00\x02", "\xb0\x05\x00\x04\x00\x00\x87")
+	if _, err := conn.Mark(t.Context(), []string{"a", "b", "+"}, wire.From{}); err == nil || !strings.Contains(err.Error(), "0x87") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestFiltersThatOverlapAreJoined(t *testing.T) {
+	for _, test := range [][3]string{
+		{"a/+/c", "a/b/#", "a/+/#"}, {"+/b", "a/+", "+/+"}, {"+/b", "a/b/#", "+/b/#"}, {"+/b/c", "a/#", "+/#"}, {"$SYS/+/c", "$SYS/b/+", "$SYS/+/+"},
+	} {
+		if one, other := joined(test[0], test[1]), joined(test[1], test[0]); one != test[2] || other != test[2] {
+			t.Errorf("%q: got %s and %s", test, one, other)
 		}
 	}
 }

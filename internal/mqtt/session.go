@@ -12,8 +12,10 @@ import (
 	"io"
 	"math"
 	"net"
+	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/eclipse/paho.golang/packets"
@@ -30,7 +32,9 @@ const (
 	maxUnwritten = 1 << 20
 	// maxPacket leaves room for a topic and properties.
 	maxPacket = feed.MaxMessageBytes + 1<<18
-	farewell  = 250 * time.Millisecond
+	// maxUnheard is how many keep-alive periods a broker may leave a ping unanswered.
+	maxUnheard = 2
+	farewell   = 250 * time.Millisecond
 )
 
 // session is a feed.Link. One goroutine reads and one writes, so that neither ever waits for the other.
@@ -39,6 +43,8 @@ type session struct {
 	conn   net.Conn
 	in     *bufio.Reader
 	buffer *feed.Buffer
+	// unheard is how many pings have kept the connection alive since the broker last sent a byte.
+	unheard atomic.Int32
 	// What the broker allows.
 	maxQoS    byte
 	maxPacket int
@@ -66,9 +72,10 @@ func (c Config) Dial(ctx context.Context, into *feed.Buffer) (feed.Link, error) 
 		return nil, err
 	}
 	s := &session{
-		Config: c, conn: conn, in: bufio.NewReaderSize(conn, 32<<10), buffer: into, awaited: map[uint16]chan string{}, unreleased: map[uint16]bool{},
+		Config: c, conn: conn, buffer: into, awaited: map[uint16]chan string{}, unreleased: map[uint16]bool{},
 		queued: make(chan struct{}, 1), taken: make(chan struct{}, 1), over: make(chan struct{}),
 	}
+	s.in = bufio.NewReaderSize(s, 32<<10)
 	stop := context.AfterFunc(ctx, func() { _ = conn.Close() })
 	if err = s.logIn(); !stop() || err != nil {
 		_ = conn.Close()
@@ -141,6 +148,12 @@ func objection(code byte, meaning string, properties *packets.Properties) string
 	return text
 }
 
+// Read notes each sign of life, since a large message may hold a ping's answer up for long.
+func (s *session) Read(p []byte) (int, error) {
+	defer s.unheard.Store(0)
+	return s.conn.Read(p)
+}
+
 // read refuses a packet that is too large before it makes room for it.
 func (s *session) read() (packets.Packet, error) {
 	var length uint64
@@ -192,6 +205,9 @@ func (s *session) listen() {
 func (s *session) handle(packet packets.Packet) error {
 	switch p := packet.(type) {
 	case *packets.Publish:
+		if p.Topic == "" { // nobody would read it
+			return errors.New("it sent a message with no topic, though it was allowed no aliases")
+		}
 		if (p.QoS < 2 || !s.unreleased[p.PacketID]) && !s.isCopy(p) {
 			s.buffer.Add(toMessage(p))
 		}
@@ -224,7 +240,8 @@ func (s *session) handle(packet packets.Packet) error {
 		if len(p.Reasons) == 0 {
 			return errors.New("it answered the end of a subscription with no verdict")
 		}
-		s.answer(p.PacketID, objection(p.Reasons[0], p.Reason(0), p.Properties))
+		worst := slices.Index(p.Reasons, slices.Max(p.Reasons))
+		s.answer(p.PacketID, objection(p.Reasons[worst], p.Reason(worst), p.Properties))
 	case *packets.Pingresp:
 		s.mu.Lock()
 		defer s.mu.Unlock()
@@ -284,6 +301,11 @@ func (s *session) write() {
 		case <-s.over:
 			return
 		case <-ticks:
+			if s.unheard.Add(1) > maxUnheard {
+				s.buffer.Fail(feed.Lost(s.Host, "the broker stopped answering pings"))
+				_ = s.conn.Close()
+				return
+			}
 			s.ping()
 		case <-s.queued:
 			s.mu.Lock()

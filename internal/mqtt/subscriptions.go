@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"slices"
+	"strings"
 	"sync"
 
 	"github.com/eclipse/paho.golang/packets"
@@ -37,20 +38,33 @@ func (s *subscriptions) covering(filter string) string {
 	return ""
 }
 
-// retire lists the filters that a new one replaces.
-func (s *subscriptions) retire(filter string) ([]string, error) {
+// joined is the narrowest filter that covers two which overlap.
+func joined(a, b string) string {
+	levels, others := strings.Split(a, "/"), strings.Split(b, "/")
+	for i, level := range levels {
+		if level == "#" || i == len(others) || others[i] == "#" {
+			return strings.Join(append(levels[:i], "#"), "/")
+		} else if level != others[i] {
+			levels[i] = "+"
+		}
+	}
+	return strings.Join(append(levels, others[len(levels):]...), "/") // all that can be left of b is a #
+}
+
+// retire widens a new filter until it covers all those that it overlaps, and lists them.
+func (s *subscriptions) retire(filter string) (wide string, narrower []string) {
 	s.guard.Lock()
 	defer s.guard.Unlock()
-	var narrower []string
 	if !wire.IsFilter(filter) {
-		return nil, nil
+		return filter, nil
+	}
+	inPart := func(other string) bool { return wire.Overlap(filter, other) && !wire.Covers(filter, other) }
+	for i := slices.IndexFunc(s.wildcards, inPart); i >= 0; i = slices.IndexFunc(s.wildcards, inPart) {
+		filter = joined(filter, s.wildcards[i])
 	}
 	for _, other := range s.wildcards {
 		if wire.Covers(filter, other) {
 			narrower = append(narrower, other)
-		} else if wire.Overlap(filter, other) {
-			return nil, diag.Errorf("topic.invalid", "%s and %s overlap in part, so a message could come twice", filter, other).
-				WithHint("subscribe to one filter that covers both, or give this region a client-id of its own")
 		}
 	}
 	for topic := range s.topics {
@@ -59,7 +73,7 @@ func (s *subscriptions) retire(filter string) ([]string, error) {
 		}
 	}
 	s.retiring = narrower
-	return narrower, nil
+	return filter, narrower
 }
 
 // settle ends a change, in which a filter was added unless it is "".
@@ -103,24 +117,25 @@ func (s *session) Hears(topic string) (hears, withHeaders bool) {
 func (s *session) Subscribe(ctx context.Context, filter string, retained bool) (already bool, err error) {
 	s.changing.Lock()
 	defer s.changing.Unlock()
-	subscribe := func(filter string) error {
+	subscribe := func(wide string) error {
 		const sendRetained, sendNone = 0, 2
-		p := &packets.Subscribe{Subscriptions: []packets.SubOptions{{Topic: filter, QoS: s.maxQoS, RetainHandling: sendNone}}}
+		p := &packets.Subscribe{Subscriptions: []packets.SubOptions{{Topic: wide, QoS: s.maxQoS, RetainHandling: sendNone}}}
 		if retained {
 			p.Subscriptions[0].RetainHandling = sendRetained
 		}
-		return s.ask(ctx, p, &p.PacketID, "the subscription to "+filter)
+		what := "the subscription to " + wide
+		if wide != filter {
+			what += ", which joins " + filter + " with the file's other filters"
+		}
+		return s.ask(ctx, p, &p.PacketID, what)
 	}
 	if wide := s.covering(filter); wide != "" && retained {
 		return true, subscribe(wide)
 	} else if wide != "" {
 		return true, nil
 	}
-	narrower, err := s.retire(filter)
-	if err == nil {
-		err = subscribe(filter)
-	}
-	if err != nil {
+	wide, narrower := s.retire(filter)
+	if err = subscribe(wide); err != nil {
 		s.settle("")
 		return false, err
 	}
@@ -128,7 +143,7 @@ func (s *session) Subscribe(ctx context.Context, filter string, retained bool) (
 		p := &packets.Unsubscribe{Topics: narrower}
 		err = s.ask(ctx, p, &p.PacketID, "the end of the subscription to "+narrower[0])
 	}
-	s.settle(filter)
+	s.settle(wide)
 	return false, err
 }
 
