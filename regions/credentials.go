@@ -36,6 +36,22 @@ func learnItems(secrets *secret.Set, text string) {
 	}
 }
 
+// learnSubprotocols finds the token among them, which is how a browser logs in: "bearer, TOKEN" or "x.bearer.TOKEN".
+func learnSubprotocols(secrets *secret.Set, offered []string) {
+	const shortestToken = 16 // what is shorter may be the rest of a name
+	isLabel := func(word string) bool { return secret.IsName(word) || strings.EqualFold(word, "bearer") }
+	for i, name := range offered {
+		if i > 0 && isLabel(offered[i-1]) {
+			secrets.Add(name)
+		}
+		for word, rest, _ := strings.Cut(name, "."); len(rest) >= shortestToken; word, rest, _ = strings.Cut(rest, ".") {
+			if isLabel(word) {
+				secrets.Add(rest)
+			}
+		}
+	}
+}
+
 // noteDerivations is for a script that can read what earlier regions have shown.
 func (c *compilation) noteDerivations(code string) {
 	words := strings.FieldsFunc(code, func(r rune) bool { return !isNameRune(r) })

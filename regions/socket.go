@@ -57,6 +57,7 @@ func (c *compilation) compileSocket(x *exchangeRegion, request *parser.Request, 
 	}
 	s := &socketSettings{request: c.compileHTTP(&handshake, written), restless: map[string]string{}}
 	s.subprotocols, s.events = c.names(own["subprotocol"]), c.names(own["event"])
+	learnSubprotocols(c.Secrets, resolve(&resolver{scope: c.trial}, s.subprotocols, nil))
 	note := func(name string, t *expr.Template) {
 		if n := c.needsOf(t, c.region.index, nil); n.assigned || len(n.responses) > 0 {
 			s.changes = true
@@ -146,6 +147,7 @@ func (f *fileRun) openSocket(ctx context.Context, region *Region, scope *expr.Sc
 		return nil, err
 	}
 	config := socket.Config{Client: f.session.web, Request: call.Request, Topic: topicOfURL(call.URL), Subprotocols: resolve(r, x.socket.subprotocols, nil)}
+	learnSubprotocols(f.session.Secrets, config.Subprotocols)
 	e, dial := &endpoint{url: call.URL, headers: call.shown, acks: wire.AcksNone, handshake: call}, config.DialEvents
 	if x.protocol == asyncapi.WebSocket {
 		e.url, dial = "ws"+call.URL[len("http"):], config.DialWebSocket

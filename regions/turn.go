@@ -105,6 +105,12 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 			return nil, err
 		}
 	}
+	// A server may close in good order once it has our message, so only a ping before shows that it had not already.
+	if t.plan.socket != nil && !t.reads && t.meter == nil {
+		if err := t.confirm(ctx); err != nil {
+			return nil, err
+		}
+	}
 	return first, t.mark(ctx, topicsOf(t.subscriptions))
 }
 

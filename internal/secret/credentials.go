@@ -33,7 +33,7 @@ func credentials(text string) []stretch {
 		label, before := text[labelStart:labelEnd], strings.TrimRight(text[:labelStart], " \t@#/")
 		// A header or a variable has its line to itself, and its value may hold spaces. A form's does not.
 		ownLine := (before == "" || strings.HasSuffix(before, "\n")) && (text[i] == ':' || labelEnd < i || strings.HasSuffix(text[:labelStart], "@"))
-		certain, login := IsName(label), isLogin(label) || strings.HasSuffix(text[:labelStart], "@")
+		certain, login := IsName(label) || signsURL(text[:labelStart], label), isLogin(label) || strings.HasSuffix(text[:labelStart], "@")
 		reach := len(text)
 		if !certain && !login { // only a short secret is of interest here, since a long one is found anywhere
 			reach = min(i+shortReach, reach)
@@ -52,6 +52,12 @@ func credentials(text string) []stretch {
 
 func isLabelRune(r rune) bool {
 	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
+}
+
+// signsURL reports whether a label is the query parameter that makes a presigned address a credential.
+func signsURL(before, label string) bool {
+	inQuery := strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")
+	return inQuery && (label == "sig" || strings.HasSuffix(strings.ToLower(label), "signature"))
 }
 
 func isLogin(name string) bool {

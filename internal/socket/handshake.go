@@ -55,7 +55,7 @@ func refusal(response *http.Response, finding *diag.Finding) *diag.Finding {
 	defer response.Body.Close()
 	if response.StatusCode != http.StatusOK { // whose body may never end
 		body, _ := io.ReadAll(response.Body)
-		if text := strings.Join(strings.Fields(string(body)), " "); text != "" {
+		if text := opening(string(body)); text != "" {
 			finding.Details = []string{text}
 		}
 	}
@@ -63,6 +63,19 @@ func refusal(response *http.Response, finding *diag.Finding) *diag.Finding {
 		return finding.WithHint("check the region's credentials, and its Origin header")
 	}
 	return finding.WithHint("check the address and its path")
+}
+
+// opening is the start of a page on one line. It is cut between words, since part of a secret would not be masked.
+func opening(page string) string {
+	const most = 1000
+	text := ""
+	for word := range strings.FieldsSeq(page) {
+		if len(text)+len(word) > most {
+			return text + "…"
+		}
+		text += word + " "
+	}
+	return strings.TrimSpace(text)
 }
 
 // stream is the part of a link that has no subscriptions: all that the server sends is for us, and none of it is ours.

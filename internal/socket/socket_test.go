@@ -97,9 +97,15 @@ func TestReadEvents(t *testing.T) {
 		}
 	}
 	long := "data: " + string(bytes.Repeat([]byte("x"), 1<<20))
-	for _, bad := range []string{"data: cut", "data: cut\n", strings.Repeat(long+"\n", 17) + "\n", strings.Repeat(long, 17) + "\n\n"} {
+	for _, bad := range []string{"data: cut", "data: cut\n", "event: cut\n", strings.Repeat(long+"\n", 17) + "\n", strings.Repeat(long, 17) + "\n\n"} {
 		if err := readEvents(strings.NewReader(bad), "/", func(*wire.Message) { t.Error("got an event") }); err == nil {
 			t.Errorf("%.20q is accepted", bad)
 		}
+	}
+}
+
+func TestOnlyTheStartOfARefusalIsShown(t *testing.T) {
+	if got := opening("<h1>Bad\n  gateway</h1> " + strings.Repeat("x", 1<<20)); got != "<h1>Bad gateway</h1> …" {
+		t.Errorf("got %.100q", got)
 	}
 }

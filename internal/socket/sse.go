@@ -79,7 +79,7 @@ func readEvents(r io.Reader, topic string, add func(*wire.Message)) error {
 			id = string(text)
 		}
 	}
-	if lines.Err() == nil && data != nil {
+	if lines.Err() == nil && (data != nil || name != "") {
 		return errors.New("the stream ended inside an event, before its blank line")
 	}
 	return lines.Err()

@@ -41,12 +41,14 @@ sockets.on('connection', (socket, request) => {
   const send = (text) => socket.send(text);
   socket.on('message', (data, binary) => {
     if (`${data}` === 'subscribe') listeners.add(send);
+    else if (`${data}` === 'quit') socket.close(1000);
     else if (`${data}`.startsWith('announce ')) announce(`${data}`.slice(9));
     else socket.send(data, { binary });
   });
   if (path === '/greeting') send('{"hello": "stranger"}');
   if (path === '/news') listeners.add(send);
   if (path === '/policy') socket.close(1008, 'not today');
+  if (path === '/shut') socket.close(1000);
   if (path === '/once') { send('bye'); socket.close(1000); }
   if (path === '/cut') socket.terminate();
   if (path === '/deaf') socket.pause();
