@@ -163,7 +163,9 @@ func (p *process) replay(ctx context.Context, f *replayFlags, path string) error
 	if err != nil {
 		return err
 	}
-	options.Contract, options.Secrets, options.Passes = contract, p.secrets, cluster.filter.Passes
+	if options.Contract, options.Secrets = contract, p.secrets; len(f.where) > 0 {
+		options.Passes = cluster.filter.Passes
+	}
 	options.Codecs, options.Acks, options.Read = cluster.Codecs, cluster.Acks, cluster.Read
 	file, release, err := p.openRecording(path)
 	if err != nil {
@@ -177,6 +179,7 @@ func (p *process) replay(ctx context.Context, f *replayFlags, path string) error
 		}
 	}
 	defer collectLazily(20)()
+	defer useOneProcessor()()
 
 	ctx = interruptible(ctx)
 	r := replay.New(path, file, options)

@@ -38,12 +38,17 @@ func (s *Sink) Add(messages []*wire.Message, side recording.Side) (err error) {
 	if s.Counts == nil {
 		s.Counts = map[Stream]int64{}
 	}
-	for i := 0; i < len(messages) && err == nil && !s.isFull(); i++ {
-		m := messages[i]
-		if s.Seen++; (len(s.Topics) == 0 || slices.Contains(s.Topics, m.Topic)) && s.Passes(m) {
-			err = s.Writer.Add(m, side)
-			s.Written++
-			s.Counts[Stream{m.Topic, side}]++
+	for i := 0; i < len(messages) && err == nil && !s.isFull(); {
+		topic, before := messages[i].Topic, s.Written
+		wanted := len(s.Topics) == 0 || slices.Contains(s.Topics, topic)
+		for ; i < len(messages) && messages[i].Topic == topic && err == nil && !s.isFull(); i++ {
+			if s.Seen++; wanted && s.Passes(messages[i]) {
+				err = s.Writer.Add(messages[i], side)
+				s.Written++
+			}
+		}
+		if s.Written > before {
+			s.Counts[Stream{topic, side}] += s.Written - before
 		}
 	}
 	if err = errors.Join(err, s.Writer.Flush()); err != nil {

@@ -1,11 +1,12 @@
 package recording
 
 import (
-	"bytes"
 	"encoding/base64"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"math"
+	"math/bits"
 	"slices"
 	"time"
 
@@ -15,42 +16,49 @@ import (
 
 var errCut = errors.New("the line breaks off")
 
-// lastMilli ends 2261. sarama counts in nanoseconds, and would wrap a later time round.
-const lastMilli = 9214646399999
-
 // parser reads a record's line, with its members in any order. It unescapes strings where they lie.
 type parser struct {
 	line []byte
 	at   int
 	err  error // the first
 
+	// skim has keys, values and headers checked, and not kept.
+	skim bool
+
 	topic   string // of the line before, to spare making it again
+	lead    string // how Writer starts a line of that topic
 	headers []wire.Header
 }
 
 func (p *parser) parse(line []byte, r *Record) error {
-	p.line, p.at, p.err = bytes.TrimSpace(line), 0, nil
+	p.line, p.at, p.err = line, 0, nil
 	r.Partition, r.Offset = wire.Unset, wire.Unset
-	hasValue := false
-	p.expect('{')
-	for more := true; more && p.err == nil; more = p.accept(',') {
-		switch name := p.memberName(); name {
+	more, hasValue := true, false
+	if p.lead != "" && p.literal(p.lead) {
+		hasValue = p.usualMembers(r)
+		more = p.accept(',')
+	} else {
+		p.expect('{')
+	}
+	for ; more && p.err == nil; more = p.accept(',') {
+		name := p.text()
+		switch p.expect(':'); string(name) {
 		case "topic":
 			if topic := p.text(); string(topic) != p.topic && p.err == nil {
-				p.topic = string(topic)
+				p.topic, p.lead = string(topic), `{"topic":"`+string(topic)+`","partition":`
 				p.err = kafka.CheckTopic(p.topic)
 			}
 			r.Topic = p.topic
 		case "partition":
-			r.Partition = int32(p.number("the partition", math.MaxInt32-1))
+			r.Partition = p.partition()
 		case "offset":
-			r.Offset = p.number("the offset", math.MaxInt64)
+			r.Offset = p.offset()
 		case "timestamp":
-			r.Time = time.UnixMilli(p.number("the timestamp", lastMilli))
+			r.Time = p.timestamp()
 		case "side":
-			r.Side = Side(p.oneOf("the side", string(Fetched), string(Produced)))
+			r.Side = p.side()
 		case "compression":
-			r.Compression = p.oneOf("the compression", kafka.Compressions...)
+			r.Compression = p.compression()
 		case "key":
 			r.Key = p.bytes()
 		case "value":
@@ -74,31 +82,49 @@ func (p *parser) parse(line []byte, r *Record) error {
 	return nil
 }
 
-// memberName reads up to a member's value. It knows at a glance the names that every line has, as Writer spells them.
-func (p *parser) memberName() string {
-	var name string
-	switch rest := p.line[p.at:]; {
-	case len(rest) < len(`"partition":`):
-	case string(rest[:8]) == `"topic":`:
-		name = "topic"
-	case string(rest[:12]) == `"partition":`:
-		name = "partition"
-	case string(rest[:9]) == `"offset":`:
-		name = "offset"
-	case string(rest[:12]) == `"timestamp":`:
-		name = "timestamp"
-	case string(rest[:6]) == `"key":`:
-		name = "key"
-	case string(rest[:8]) == `"value":`:
-		name = "value"
+// usualMembers reads on from the lead for as long as the line is as Writer spells it, which halves the work.
+func (p *parser) usualMembers(r *Record) (hasValue bool) {
+	r.Topic, r.Partition = p.topic, p.partition()
+	if p.literal(`,"offset":`) {
+		r.Offset = p.offset()
 	}
-	if name != "" {
-		p.at += len(name) + len(`"":`)
-		return name
+	if p.literal(`,"timestamp":`) {
+		r.Time = p.timestamp()
 	}
-	name = string(p.text())
-	p.expect(':')
-	return name
+	if p.literal(`,"side":`) {
+		r.Side = p.side()
+	}
+	if p.literal(`,"compression":`) {
+		r.Compression = p.compression()
+	}
+	if p.literal(`,"key":`) {
+		r.Key = p.bytes()
+	}
+	if p.literal(`,"headers":`) {
+		r.Headers = p.headerList()
+	}
+	if hasValue = p.literal(`,"value":`); hasValue {
+		r.Value = p.bytes()
+	}
+	return hasValue
+}
+
+func (p *parser) partition() int32    { return int32(p.number("the partition", math.MaxInt32-1)) }
+func (p *parser) offset() int64       { return p.number("the offset", math.MaxInt64) }
+func (p *parser) side() Side          { return Side(p.oneOf("the side", string(Fetched), string(Produced))) }
+func (p *parser) compression() string { return p.oneOf("the compression", kafka.Compressions...) }
+
+func (p *parser) timestamp() time.Time {
+	return time.UnixMilli(p.number("the timestamp", math.MaxInt64))
+}
+
+// literal passes a member's name. The first letter tells most of them apart, without a call.
+func (p *parser) literal(text string) bool {
+	if rest := p.line[p.at:]; len(rest) < len(text) || rest[2] != text[2] || string(rest[:len(text)]) != text {
+		return false
+	}
+	p.at += len(text)
+	return true
 }
 
 func (p *parser) fail(wanted string) {
@@ -135,10 +161,10 @@ func (p *parser) expect(c byte) {
 	}
 }
 
-func (p *parser) number(what string, most int64) (n int64) {
+func (p *parser) number(what string, most int64) int64 {
 	p.skipBlanks()
-	digits := 0
-	for _, c := range p.line[p.at:] {
+	n, digits := eightDigits(p.line[p.at:])
+	for _, c := range p.line[p.at+digits:] {
 		if c -= '0'; c > 9 {
 			break
 		}
@@ -151,6 +177,19 @@ func (p *parser) number(what string, most int64) (n int64) {
 	}
 	p.at += digits
 	return n
+}
+
+// eightDigits reads all at once the digits among the first eight bytes, if there are so many bytes.
+func eightDigits(s []byte) (n int64, digits int) {
+	if len(s) < 8 {
+		return 0, 0
+	}
+	word := binary.LittleEndian.Uint64(s) ^ lowBits*'0'
+	digits = bits.TrailingZeros64(((word+lowBits*(0x80-10))|word)&highBits) / 8
+	word <<= 64 - 8*digits
+	word = (word*10 + word>>8) & 0x00ff00ff00ff00ff
+	word = (word*100 + word>>16) & 0x0000ffff0000ffff
+	return int64(uint32(word*10000 + word>>32)), digits
 }
 
 func (p *parser) oneOf(what string, choices ...string) string {
@@ -169,6 +208,9 @@ func (p *parser) oneOf(what string, choices ...string) string {
 func (p *parser) bytes() []byte {
 	switch {
 	case p.accept('"'):
+		if p.skim && p.skipText() {
+			return nil
+		}
 		return p.restOfText()
 	case p.accept('n'):
 		for _, c := range []byte("ull") {

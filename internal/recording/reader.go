@@ -11,7 +11,8 @@ import (
 )
 
 const (
-	chunkBytes   = 1 << 20
+	chunkBytes   = 512 << 10
+	skimBytes    = 64 << 10 // which stays in the processor's cache
 	maxLineBytes = 256 << 20
 )
 
@@ -43,6 +44,8 @@ func NewReader(in io.Reader, name string) (*Reader, error) {
 	switch {
 	case r.Heading.Format == formatName && r.Heading.Version > Version:
 		return nil, diag.Errorf("recording.version", "%s is of version %d, and this apigenie reads up to %d", name, r.Heading.Version, Version).WithHint("use a newer apigenie")
+	case err != nil && bytes.Contains(first, []byte(formatName)):
+		return nil, diag.Errorf("recording.invalid", "%s:1: the heading is damaged: %v", name, err)
 	case err != nil || r.Heading.Format != formatName || r.Heading.Version < 1:
 		return nil, diag.Errorf("recording.invalid", "%s is not a recording", name).
 			WithHint(`apigenie record makes one: it is in UTF-8, and its first line is {"format":"%s","version":%d}`, formatName, Version)
@@ -50,13 +53,16 @@ func NewReader(in io.Reader, name string) (*Reader, error) {
 	return r, nil
 }
 
+// Skim has Next check each line as ever, but give nothing of use in keys, values and headers.
+func (r *Reader) Skim() { r.parser.skim, r.buffer = true, r.buffer[:skimBytes] }
+
 // fill reads on behind what is unread.
 func (r *Reader) fill() error {
-	kept := copy(r.buffer, r.unread)
+	kept := copy(r.buffer[:cap(r.buffer)], r.unread)
 	if kept >= maxLineBytes {
 		return diag.Errorf("limit.exceeded", "%s:%d is over the limit of %d MiB for a line", r.name, r.line+1, maxLineBytes>>20)
-	} else if kept == len(r.buffer) {
-		r.buffer = slices.Grow(r.buffer, kept)[:2*kept]
+	} else if kept >= len(r.buffer) {
+		r.buffer = slices.Grow(r.buffer[:kept], kept)[:2*kept]
 	}
 	n, err := io.ReadFull(r.in, r.buffer[kept:])
 	r.unread, r.ended = r.buffer[:kept+n], errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
@@ -70,7 +76,10 @@ func (r *Reader) fill() error {
 func (r *Reader) Next() ([]Record, error) {
 	r.records, r.parser.headers = r.records[:0], r.parser.headers[:0]
 	for {
-		line, rest, whole := bytes.Cut(r.unread, []byte("\n"))
+		line, rest, whole := r.unread, []byte(nil), false
+		if end := bytes.IndexByte(line, '\n'); end >= 0 {
+			line, rest, whole = line[:end], line[end+1:], true
+		}
 		switch {
 		case whole || r.ended && len(line) > 0:
 		case len(r.records) > 0:
@@ -83,10 +92,11 @@ func (r *Reader) Next() ([]Record, error) {
 			}
 			continue
 		}
-		if r.unread, r.line = rest, r.line+1; len(bytes.TrimSpace(line)) == 0 {
+		if r.unread, r.line, line = rest, r.line+1, bytes.TrimSpace(line); len(line) == 0 {
 			continue
 		}
-		r.records = append(r.records, Record{Line: r.line})
+		r.records = append(r.records, Record{})
+		r.records[len(r.records)-1].Line = r.line
 		if err := r.parser.parse(line, &r.records[len(r.records)-1]); errors.Is(err, errCut) && r.ended && len(bytes.TrimSpace(rest)) == 0 {
 			r.records, r.CutAt = r.records[:len(r.records)-1], r.line
 		} else if err != nil {

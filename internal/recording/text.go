@@ -5,7 +5,9 @@ import (
 	"encoding/binary"
 	"encoding/json"
 	"errors"
+	"math/bits"
 	"slices"
+	"strings"
 	"unicode/utf8"
 )
 
@@ -49,6 +51,27 @@ func (p *parser) restOfText() []byte {
 	p.at = len(p.line)
 	p.fail("")
 	return []byte{}
+}
+
+// skipText passes the rest of a string of ASCII in which only quotes are escaped. It leaves any other to restOfText.
+func (p *parser) skipText() bool {
+	var pending, seen uint64
+	// The last word may reach into the next line, which is not then looked at.
+	for s, i := p.line[:cap(p.line)], p.at; i < len(p.line) && i+8 <= len(s); i += 8 {
+		word := binary.LittleEndian.Uint64(s[i:])
+		backslashes, quotes := bytesEqual(word, '\\'), bytesEqual(word, '"')
+		if odd := (backslashes<<8 | pending) ^ quotes; odd != 0 {
+			first := odd & -odd
+			end := i + bits.TrailingZeros64(first)/8
+			if first&quotes == 0 || (seen|word&(first-1))&highBits != 0 || end >= len(p.line) {
+				return false
+			}
+			p.at = end + 1
+			return true
+		}
+		pending, seen = backslashes>>56, seen|word
+	}
+	return false
 }
 
 // unescapeWords goes eight bytes at a time for as long as each backslash has a quote after it, and each quote a
@@ -97,6 +120,8 @@ func (p *parser) unescape(dst, s []byte) (written, read int) {
 		return 0, len(s) // it is cut off
 	} else if err := json.Unmarshal(slices.Concat([]byte(`"`), s[:read], []byte(`"`)), &text); (read == 0 || err != nil) && p.err == nil {
 		p.err = errors.New("a string has an escape that is not JSON's")
+	} else if strings.Count(text, "\ufffd") > bytes.Count(bytes.ToLower(s[:read]), []byte(`\ufffd`)) && bytes.Contains(s, []byte(`"`)) && p.err == nil {
+		p.err = errors.New(`a string has half of a surrogate pair, which stands for no bytes; write {"base64": …}`)
 	}
 	return copy(dst, text), max(read, 2)
 }

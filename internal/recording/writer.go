@@ -4,8 +4,11 @@ package recording
 
 import (
 	"encoding/base64"
+	"encoding/binary"
 	"encoding/json"
 	"io"
+	"math/bits"
+	"slices"
 	"strconv"
 	"time"
 	"unicode/utf8"
@@ -48,6 +51,11 @@ type Record struct {
 type Writer struct {
 	out     io.Writer
 	pending []byte
+
+	// The last topic and timestamp are kept as they were spelled, since a busy topic repeats both.
+	topic       string
+	millis      int64
+	lead, stamp []byte
 }
 
 // NewWriter writes the heading.
@@ -58,13 +66,18 @@ func NewWriter(out io.Writer, heading Heading) (*Writer, error) {
 
 // Add writes a record, at the next Flush or sooner.
 func (w *Writer) Add(m *wire.Message, side Side) error {
-	b := appendBytes(append(w.pending, `{"topic":`...), []byte(m.Topic))
-	b = strconv.AppendInt(append(b, `,"partition":`...), int64(m.Partition), 10)
+	if m.Topic != w.topic || w.lead == nil {
+		w.topic, w.lead = m.Topic, append(appendBytes(append(w.lead[:0], `{"topic":`...), []byte(m.Topic)), `,"partition":`...)
+	}
+	b := strconv.AppendInt(append(w.pending, w.lead...), int64(m.Partition), 10)
 	if m.Offset != wire.Unset {
 		b = strconv.AppendInt(append(b, `,"offset":`...), m.Offset, 10)
 	}
-	if !m.Time.IsZero() {
-		b = strconv.AppendInt(append(b, `,"timestamp":`...), m.Time.UnixMilli(), 10)
+	if millis := m.Time.UnixMilli(); millis >= 0 { // Kafka takes any less for none
+		if millis != w.millis || w.stamp == nil {
+			w.millis, w.stamp = millis, strconv.AppendInt(append(w.stamp[:0], `,"timestamp":`...), millis, 10)
+		}
+		b = append(b, w.stamp...)
 	}
 	if side != "" {
 		b = append(append(append(b, `,"side":"`...), side...), '"')
@@ -101,8 +114,8 @@ func appendBytes(dst, data []byte) []byte {
 	if data == nil {
 		return append(dst, "null"...)
 	}
-	text, from := append(dst, '"'), 0 //nolint:gocritic // dst is kept for starting again
-	for i := 0; i < len(data); i++ {
+	text, from := appendPrintable(append(dst, '"'), data) //nolint:gocritic // dst is kept for starting again
+	for i := from; i < len(data); i++ {
 		c := data[i]
 		if c-' ' < 0x7f-' ' && c != '"' && c != '\\' {
 			continue
@@ -125,4 +138,25 @@ func appendBytes(dst, data []byte) []byte {
 		text, from = append(append(text, data[from:i]...), '\\', c), i+1
 	}
 	return append(append(text, data[from:]...), '"')
+}
+
+// appendPrintable escapes eight bytes at a time for as long as they are printable ASCII, and tells how far it got.
+func appendPrintable(dst, data []byte) (_ []byte, read int) {
+	for ; read+8 <= len(data); read += 8 {
+		word := binary.LittleEndian.Uint64(data[read:])
+		if (word|(word+lowBits)|(word-lowBits*' '))&highBits != 0 {
+			break
+		}
+		dst = slices.Grow(dst, 24)
+		room, n := (*[24]byte)(dst[len(dst):len(dst)+24]), uint(0)
+		binary.LittleEndian.PutUint64(room[:], word)
+		for special := bytesEqual(word, '"') | bytesEqual(word, '\\'); special != 0; special &= special - 1 {
+			at := uint(bits.TrailingZeros64(special)) / 8 % 8
+			room[(at+n)%16] = '\\'
+			n++
+			binary.LittleEndian.PutUint64(room[(at+n)%16:], word>>(8*at))
+		}
+		dst = dst[:len(dst)+8+int(n)]
+	}
+	return dst, read
 }

@@ -146,7 +146,6 @@ func (r *Replay) pairAll(actual []*output) {
 	}
 	pairBy(r.expected, actual, func(o *output) same { return same{o.group, o.content} })
 	r.Diff = &Diff{}
-	r.checkOrder()
 	pairBy(r.expected, actual, func(o *output) group { return o.group })
 	for _, o := range r.expected {
 		if o.pair != nil && o.pair.content == o.content {
@@ -164,7 +163,8 @@ func (r *Replay) pairAll(actual []*output) {
 		after := r.Codecs.Record(o.pair.Message)
 		changed := diag.Errorf("compare.changed", "%s has changed, at %s", r.describe(o), after.Where())
 		if changed.Details = r.Compare.leaves(before).differences(r.Compare.leaves(after), r.Secrets); len(changed.Details) == 0 {
-			r.Diff.Same++ // as 1.0 is with 1
+			o.pair.content = o.content // as 1.0 is with 1
+			r.Diff.Same++
 			continue
 		} else if more := len(changed.Details) - maxFindings; more > 0 {
 			changed.Details = append(changed.Details[:maxFindings], fmt.Sprintf("and %d more", more))
@@ -172,6 +172,7 @@ func (r *Replay) pairAll(actual []*output) {
 		r.Diff.Changed++
 		r.report(changed, before, after)
 	}
+	r.checkOrder()
 	r.Diff.Same -= r.Diff.Reordered
 	for _, o := range actual {
 		if o.pair == nil {
@@ -192,7 +193,7 @@ func (r *Replay) checkOrder() {
 	}
 	latest := map[lane]int64{}
 	for _, o := range r.expected {
-		if o.pair == nil || o.Key == nil {
+		if o.pair == nil || o.pair.content != o.content || o.Key == nil {
 			continue
 		}
 		l := lane{o.Topic, string(o.Key), o.Partition, o.pair.Partition}

@@ -21,7 +21,7 @@ import (
 
 // Options say which records are taken, and what is done with them.
 type Options struct {
-	// Side and the topics in Only, where they are set, and Passes choose the input. AllSides accepts a recording that has both.
+	// Side, the topics in Only and Passes, where they are set, choose the input. AllSides accepts a recording that has both.
 	Side     recording.Side
 	AllSides bool
 	Only     []string
@@ -64,6 +64,7 @@ type Replay struct {
 type input struct {
 	count      int64
 	oldest     time.Time
+	overLine   int // of a record whose timestamp cannot be sent
 	partitions int // that the records need
 	had        int // where they were recorded
 }
@@ -81,8 +82,11 @@ func (r *Replay) target(topic string) string {
 }
 
 // each reads the recording from its start.
-func (r *Replay) each(ctx context.Context, take func([]recording.Record) error) (*recording.Reader, error) {
+func (r *Replay) each(ctx context.Context, skim bool, take func([]recording.Record) error) (*recording.Reader, error) {
 	reader, err := recording.NewReader(io.NewSectionReader(r.file, 0, r.file.Size()), r.File)
+	if err == nil && skim {
+		reader.Skim()
+	}
 	for err == nil {
 		var records []recording.Record
 		if records, err = reader.Next(); err == nil {
@@ -124,14 +128,14 @@ func (r *Replay) Survey(ctx context.Context) error {
 	var last string
 	var in *input
 	topics, sides := map[string]bool{}, map[recording.Side]bool{}
-	reader, err := r.each(ctx, func(records []recording.Record) error {
+	reader, err := r.each(ctx, r.Passes == nil && r.Contract == nil && r.Compare == nil, func(records []recording.Record) error {
 		for i := range records {
 			record := &records[i]
 			if all++; record.Topic != last {
 				last, in, topics[record.Topic] = record.Topic, nil, true
 			}
 			isOutput := r.isOutput(record)
-			taken := (isOutput || r.isInput(record)) && r.Passes(&record.Message)
+			taken := (isOutput || r.isInput(record)) && (r.Passes == nil || r.Passes(&record.Message))
 			if taken && r.Contract != nil {
 				r.check(record)
 			}
@@ -151,6 +155,9 @@ func (r *Replay) Survey(ctx context.Context) error {
 			in.count, in.partitions = in.count+1, max(in.partitions, int(record.Partition)+1)
 			if !record.Time.IsZero() && (in.oldest.IsZero() || record.Time.Before(in.oldest)) {
 				in.oldest = record.Time
+			}
+			if record.Time.Unix() > lastSecond {
+				in.overLine = cmp.Or(in.overLine, record.Line)
 			}
 		}
 		return checkWeight(bytes, "the recorded output")
@@ -194,7 +201,7 @@ func (r *Replay) checkChoice(topics []string, all, sides int) error {
 // Input returns the chosen records, whole. It is for a recording of modest size.
 func (r *Replay) Input(ctx context.Context) (messages []*wire.Message, err error) {
 	bytes := 0
-	_, err = r.each(ctx, func(records []recording.Record) error {
+	_, err = r.each(ctx, false, func(records []recording.Record) error {
 		for i := range records {
 			if !r.isSkipped(records[i].Line) {
 				m := records[i].Detach()

@@ -33,6 +33,7 @@ func (r *Replay) Run(ctx context.Context, conn wire.Conn) {
 type sender struct {
 	*Replay
 	conn      wire.Conn
+	taken     int
 	began     time.Time
 	first     time.Time     // the first record's timestamp
 	latest    time.Duration // when the last record was due
@@ -46,8 +47,11 @@ func (r *Replay) send(ctx context.Context, conn wire.Conn) error {
 	for name := range r.inputs {
 		s.recorders[name] = measure.NewRecorder(measure.Scenario{})
 	}
-	_, err := r.each(ctx, func(records []recording.Record) error { return s.take(ctx, records) })
+	_, err := r.each(ctx, false, func(records []recording.Record) error { return s.take(ctx, records) })
 	elapsed := time.Since(s.began)
+	if err == nil && s.taken != r.Selected {
+		err = s.changed()
+	}
 	r.Seconds = elapsed.Seconds()
 	for _, name := range slices.Sorted(maps.Keys(r.inputs)) {
 		ack := s.recorders[name].Snapshot(0, elapsed).Metrics[measure.Timings[measure.Ack]]
@@ -57,6 +61,7 @@ func (r *Replay) send(ctx context.Context, conn wire.Conn) error {
 }
 
 func (s *sender) take(ctx context.Context, records []recording.Record) error {
+	var recorded, target string
 	now := time.Since(s.began)
 	for i := range records {
 		m := &records[i].Message
@@ -72,15 +77,24 @@ func (s *sender) take(ctx context.Context, records []recording.Record) error {
 				now = time.Since(s.began)
 			}
 		}
-		if m.Topic = s.target(m.Topic); s.Repartition {
+		if m.Topic != recorded {
+			if recorded, target = m.Topic, s.target(m.Topic); s.inputs[target] == nil {
+				return s.changed()
+			}
+		}
+		if m.Topic = target; s.Repartition {
 			m.Partition = wire.Unset
 		}
 		if s.Restamp {
 			m.Time = s.began.Add(now)
 		}
-		s.batch, s.dues = append(s.batch, m), append(s.dues, due)
+		s.batch, s.dues, s.taken = append(s.batch, m), append(s.dues, due), s.taken+1
 	}
 	return s.flush(ctx)
+}
+
+func (s *sender) changed() error {
+	return diag.Errorf("recording.invalid", "%s was changed while it was being replayed", s.File)
 }
 
 // due keeps the file's order: a record with an earlier timestamp than the one before it goes straight after that one.

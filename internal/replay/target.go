@@ -16,6 +16,9 @@ import (
 // maxCreatedPartitions keeps a damaged recording from loading a cluster with partitions.
 const maxCreatedPartitions = 10_000
 
+// lastSecond ends 2261. sarama counts in nanoseconds, and would wrap a later time round.
+const lastSecond = 9214646399
+
 // Prepare makes sure that a cluster can keep the input as it was recorded. Refusals are the reasons that it cannot, and
 // the error is for a cluster that could not be asked.
 func (r *Replay) Prepare(ctx context.Context, cluster *kafka.Cluster) (refusals diag.List, _ error) {
@@ -30,6 +33,10 @@ func (r *Replay) Prepare(ctx context.Context, cluster *kafka.Cluster) (refusals 
 	var missing []string
 	for _, mark := range marks {
 		name, in := mark.Topic, r.inputs[mark.Topic]
+		if in.overLine > 0 && !r.Restamp {
+			refusals.Add(diag.Errorf("limit.exceeded", "%s:%d: the timestamp is after 2261, and cannot be sent", r.File, in.overLine).
+				WithHint("its producer may not have counted in milliseconds; pass --restamp to give the records the time of sending"))
+		}
 		if len(mark.Offsets) > 0 {
 			refusals.Add(r.checkTopic(ctx, cluster, name, len(mark.Offsets))...)
 		} else if missing = append(missing, name); in.partitions > 1 && !r.Repartition && !r.CreateTopics {
@@ -74,12 +81,12 @@ func (r *Replay) checkTopic(ctx context.Context, cluster *kafka.Cluster, name st
 	if codec := settings[compression]; codec != "" && codec != "producer" {
 		r.warn(diag.Errorf("replay.changed", "%s stores every record as %s, whatever its codec was", name, codec))
 	}
-	kept, _ := strconv.ParseInt(settings[retention], 10, 64)
+	kept, err := strconv.ParseInt(settings[retention], 10, 64)
 	switch age := time.Since(in.oldest); {
 	case r.Restamp || in.oldest.IsZero():
 	case settings[stamps] == "LogAppendTime":
 		r.warn(diag.Errorf("replay.changed", "%s gives every record a timestamp of its own", name))
-	case !r.AllowOld && kept > 0 && age.Milliseconds() > kept && strings.Contains(settings[policy], "delete"):
+	case !r.AllowOld && err == nil && kept >= 0 && age.Milliseconds() > kept && strings.Contains(settings[policy], "delete"):
 		refusals.Add(diag.Errorf("retention.exceeded", "%s would soon delete records from %s, since its retention is %s",
 			name, in.oldest.UTC().Format(time.RFC3339), time.Duration(kept)*time.Millisecond).
 			WithHint("pass --restamp to give them the time of sending, or --force to send them as they are"))

@@ -6,6 +6,7 @@ import (
 	"context"
 	"crypto/tls"
 	"errors"
+	"io"
 	"net"
 	"strconv"
 	"sync"
@@ -88,6 +89,15 @@ func (p *Proxy) serve(listener net.Listener, brokers []string) {
 
 func (p *Proxy) join(client net.Conn, brokers []string) {
 	defer client.Close()
+	if secure, ok := client.(*tls.Conn); ok {
+		if err := secure.HandshakeContext(p.life); errors.Is(err, io.EOF) { // one that only looked whether the port is open
+			return
+		} else if err != nil {
+			p.warn(diag.Errorf("proxy.protocol", "a client's TLS handshake failed: %v", withoutAddresses(err)).
+				WithHint("with --tls-cert a client must use TLS, and trust that certificate for the proxy's address"))
+			return
+		}
+	}
 	for _, address := range brokers {
 		broker, err := p.options.Dial(p.life, address)
 		if err == nil {
@@ -96,6 +106,14 @@ func (p *Proxy) join(client net.Conn, brokers []string) {
 		}
 		p.warn(diag.From(err, "connect.failed"))
 	}
+}
+
+// withoutAddresses drops the client's port, which would make each of its attempts a new warning.
+func withoutAddresses(err error) error {
+	if failed, ok := errors.AsType[*net.OpError](err); ok {
+		return failed.Err
+	}
+	return err
 }
 
 func (p *Proxy) warn(finding *diag.Finding) {
