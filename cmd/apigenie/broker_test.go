@@ -37,7 +37,7 @@ func startDaemon(t *testing.T, args ...string) *daemon {
 	t.Cleanup(func() { _ = d.Wait() })
 	output := bufio.NewReader(pipe)
 	line, _ := output.ReadString('\n')
-	if _, err := fmt.Sscanf(line, "ready: kafka://%s", &d.address); err != nil {
+	if _, err := fmt.Sscanf(strings.Replace(line, "kafkas:", "kafka:", 1), "ready: kafka://%s", &d.address); err != nil {
 		t.Fatalf("%v: %s", args, line)
 	}
 	d.output = output

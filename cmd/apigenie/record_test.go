@@ -1,6 +1,7 @@
 package main
 
 import (
+	"bufio"
 	"io"
 	"os"
 	"path/filepath"
@@ -20,6 +21,24 @@ func TestTheProxyPassesALoginAndStoresNone(t *testing.T) {
 	_ = proxy.Process.Kill() // what a client was told is stored is in the file already
 	if text := read(t, file); strings.Contains(text, "alice") || strings.Contains(text, "other") || !strings.HasSuffix(text, `"side":"produced","key":"kept","value":"hello"}`+"\n") {
 		t.Error(text)
+	}
+}
+
+func TestTheProxyListensWithTLS(t *testing.T) {
+	brokertest.RequireReal(t) // for its certificates
+	broker := brokertest.Start(t)
+	proxy := startDaemon(t, "record", broker.Plain, "--proxy", "0", "--count", "1", "-o", filepath.Join(t.TempDir(), "one.jsonl"),
+		"--tls-cert", filepath.Join(filepath.Dir(broker.CA), "broker.pem"))
+	region := "KAFKA kafkas://" + proxy.address + "\ntopic: " + broker.Prefix + ".secure\n\nhello"
+	if code, stdout, _ := execute(t, region, "run", "-"); code != 1 {
+		t.Fatalf("a client that does not trust the certificate gave exit %d\n%s", code, stdout)
+	}
+	if warning, _ := bufio.NewReader(proxy.output).ReadString('\n'); !strings.Contains(warning, "TLS handshake failed") {
+		t.Error(warning)
+	}
+	pass(t, region, "--ca-cert", broker.CA)
+	if summary, _ := io.ReadAll(proxy.output); proxy.Wait() != nil || !strings.Contains(string(summary), "secure: 1 produced") {
+		t.Errorf("%s", summary)
 	}
 }
 
