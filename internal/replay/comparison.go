@@ -113,48 +113,91 @@ func (c *Comparison) addValue(all leaves, subject string, decoded codec.Decoded)
 		return
 	}
 	all[subject+" format"] = leaf{value: decoded.Format}
-	// In this copy each leaf is its own place, so a path selects the places that it covers.
-	places := all.add(subject+" $", "", decoded.Value)
-	for _, ignored := range c.Ignore {
-		if ignored.subject != subject {
+	// In this copy each leaf is its own place, so a path selects the parts that it covers.
+	places, ignored := placesOf(subject+" $", decoded.Value), map[any]bool{}
+	for _, p := range c.Ignore {
+		if p.subject != subject {
 			continue
 		}
-		if selected, found := ignored.path.Select(places); found {
-			value.Walk(selected, "", func(_ string, place any) { delete(all, value.Text(place)) })
+		if selected, found := p.path.Select(places); found {
+			cover(selected, ignored)
 		}
+	}
+	all.add(subject+" $", "", decoded.Value, places, ignored)
+}
+
+func memberPlace(place, key string) string {
+	if key == "" || strings.ContainsAny(key, `.[]" `) {
+		return place + "[" + strconv.Quote(key) + "]"
+	}
+	return place + "." + key
+}
+
+func itemPlace(place string, i int) string { return place + "[" + strconv.Itoa(i) + "]" }
+
+// placesOf returns a copy of a value that has each leaf's place in its stead.
+func placesOf(place string, v any) any {
+	if object, ok := v.(*value.Object); ok && object.Len() > 0 {
+		places := &value.Object{}
+		for key, member := range object.All() {
+			places.Set(key, placesOf(memberPlace(place, key), member))
+		}
+		return places
+	} else if list, ok := v.([]any); ok && len(list) > 0 {
+		places := make([]any, len(list))
+		for i, item := range list {
+			places[i] = placesOf(itemPlace(place, i), item)
+		}
+		return places
+	}
+	return place
+}
+
+// identity tells a part of such a copy from every other.
+func identity(part any) any {
+	if list, ok := part.([]any); ok && len(list) > 0 {
+		return &list[0]
+	} else if ok {
+		return nil
+	}
+	return part
+}
+
+// cover marks what a path selected, which for a wildcard is a new list of parts.
+func cover(selected any, ignored map[any]bool) {
+	ignored[identity(selected)] = true
+	list, _ := selected.([]any)
+	for _, item := range list {
+		ignored[identity(item)] = true
 	}
 }
 
-// add notes a value's leaves, and returns a copy that has their places in their stead.
-func (l leaves) add(place, name string, v any) any {
-	switch v := v.(type) {
-	case *value.Object:
-		if v.Len() > 0 {
-			places := &value.Object{}
-			for key, member := range v.All() {
-				step := "." + key
-				if key == "" || strings.ContainsAny(key, `.[]" `) {
-					step = "[" + strconv.Quote(key) + "]"
-				}
-				if !secret.IsName(name) { // all that lies under a secret's name is one
-					places.Set(key, l.add(place+step, key, member))
-				} else {
-					places.Set(key, l.add(place+step, name, member))
-				}
-			}
-			return places
-		}
-	case []any:
-		if len(v) > 0 {
-			places := make([]any, len(v))
-			for i, item := range v {
-				places[i] = l.add(place+"["+strconv.Itoa(i)+"]", name, item)
-			}
-			return places
-		}
+// add notes the leaves of a value that are not ignored. An object or list whose content is all ignored counts as an empty one.
+func (l leaves) add(place, name string, v, places any, ignored map[any]bool) {
+	if ignored[identity(places)] {
+		return
 	}
-	l[place] = leaf{name, tagged(v)}
-	return place
+	before := len(l)
+	switch places := places.(type) {
+	case *value.Object:
+		for key, member := range v.(*value.Object).All() {
+			known := key
+			if secret.IsName(name) { // all that lies under a secret's name is one
+				known = name
+			}
+			inner, _ := places.Get(key)
+			l.add(memberPlace(place, key), known, member, inner, ignored)
+		}
+		v = &value.Object{}
+	case []any:
+		for i, item := range v.([]any) {
+			l.add(itemPlace(place, i), name, item, places[i], ignored)
+		}
+		v = []any{}
+	}
+	if len(l) == before {
+		l[place] = leaf{name, tagged(v)}
+	}
 }
 
 // String is the same for two records that have the same leaves, spelled the same way.
