@@ -12,6 +12,7 @@ import (
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kmsg"
 
+	"apigenie/internal/brokertest"
 	"apigenie/internal/diag"
 	"apigenie/internal/wire"
 	"apigenie/kafka/kafkatest"
@@ -85,7 +86,8 @@ func TestAGroupsErrorCodesAreReported(t *testing.T) {
 		response.Groups = []kmsg.ConsumerGroupDescribeResponseGroup{{Group: "g", ErrorCode: kerr.GroupAuthorizationFailed.Code}}
 		return response
 	})
-	if _, state, err := conn.Assigned(t.Context(), "g"); diag.From(err, "").Code != "group.denied" {
+	// Kafka 2.3 has no such request.
+	if _, state, err := conn.Assigned(t.Context(), "g"); !brokertest.IsOld() && diag.From(err, "").Code != "group.denied" {
 		t.Errorf("got %s, %v", state, err)
 	}
 
