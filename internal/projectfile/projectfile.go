@@ -167,7 +167,8 @@ func (f *File) span(at *token.Token) diag.Span {
 }
 
 func (f *File) parse() {
-	parsed, err := parser.ParseBytes([]byte(f.source.Text), 0)
+	// Text that is copied from a web page has no-break spaces, which YAML does not take for spaces.
+	parsed, err := parser.ParseBytes([]byte(strings.ReplaceAll(f.source.Text, "\u00a0", " ")), 0)
 	if mistake, ok := errors.AsType[yaml.Error](err); ok {
 		f.report(mistake.GetToken(), "this is not YAML: %s", mistake.GetMessage())
 		return
