@@ -97,6 +97,9 @@ func (b *bench) editor() {
 	above, _, _ := strings.Cut(text, `"A-150"`)
 	edit, parse := edits(strings.Count(above, "\n"), len(`  "sku": "`), "a", "A")
 	b.compare("5,000 lines: diagnostics after an edit in a body", edit, "a bare parse", parse, 2)
+	above, _, _ = strings.Cut(text, "### Order 150\n")
+	edit, parse = edits(strings.Count(above, "\n")+1, len("# @"), "x", "e")
+	b.compare("5,000 lines: after an edit in a directive", edit, "a bare parse", parse, 2)
 	edit, parse = edits(0, len("@"), "x", "b")
 	b.compare("5,000 lines: after an edit that changes every region", edit, "a bare parse", parse, 0)
 

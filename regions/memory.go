@@ -6,11 +6,14 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/secret"
+	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
 
@@ -22,7 +25,7 @@ const lookAheadLimit = 3 * time.Second
 type Memory struct {
 	// scope is the latest run's, with the responses and what scripts have set.
 	scope *expr.Scope
-	// passed holds the text of each named region whose latest run passed.
+	// passed holds the recipe of each named region whose latest run passed.
 	passed map[string]string
 	// moments holds the instant before each named region's latest run.
 	moments map[string]*moment
@@ -172,9 +175,32 @@ func (m *Memory) restore(f *fileRun) {
 		if response := f.scope.Response(region.Name); response != nil {
 			f.learnSecrets(region)
 			isNeededLive := isLive && (region.exchange != nil || len(f.plan.readers[region]) > 0)
-			if m.passed[region.Name] == u.tree.Span.Text() && !isNeededLive {
+			if m.passed[region.Name] == f.plan.recipe(u) && !isNeededLive {
 				f.statuses[region] = event.Passed
 			}
+		}
+	}
+}
+
+// recipe is a region's text, and that of each variable that it may lead to. Any mention counts, since scripts use them too.
+func (p *Plan) recipe(u *unit) string {
+	text, scope := u.tree.Span.Text(), expr.NewScope(p.variables, &secret.Set{})
+	left := Facts{plan: p}.VariableNames()
+	for {
+		i := slices.IndexFunc(left, func(name string) bool { return strings.Contains(text, name) })
+		if i < 0 {
+			return text
+		}
+		name := left[i]
+		left = slices.Delete(left, i, i+1)
+		for _, d := range p.variables.File[name] {
+			text += "\x00" + d.Template.Span.Text()
+		}
+		if d := p.variables.Environment[name]; d != nil && !d.Template.Span.IsZero() {
+			text += "\x00" + d.Template.Span.Text()
+		} else if d != nil { // an object or a number has no text
+			v, _, _ := scope.Value(name)
+			text += "\x00" + value.Text(v)
 		}
 	}
 }
@@ -191,7 +217,7 @@ func (m *Memory) keep(f *fileRun) {
 			continue
 		}
 		if delete(m.passed, name); status == event.Passed {
-			m.passed[name] = u.tree.Span.Text()
+			m.passed[name] = f.plan.recipe(u)
 		}
 		m.moments[name] = cmp.Or(f.carried[u.region], f.moments[u.region])
 	}

@@ -197,6 +197,9 @@ func (c *compilation) compileRegion(u *unit, first bool) {
 		if first && request != nil { // its @spec is the whole file's
 			c.applySpecs(u.written("spec"), true)
 		}
+		if request != nil && !region.disabled.IsZero() {
+			c.learnUnsent(request)
+		}
 		c.recall(u)
 		return
 	}

@@ -9,6 +9,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/secret"
+	"apigenie/parser"
 )
 
 // maxSuggestions keeps a file that is full of mistakes from comparing every name with every other.
@@ -104,16 +105,32 @@ func (c *compilation) check(t *expr.Template, hasRecord bool) needs {
 // arrives, before anything has shown it.
 func (c *compilation) secret(t *expr.Template, region int) {
 	for _, r := range t.References() {
-		c.trial.Enter(region)
-		if text, ok := c.trial.Peek(r, region); ok {
-			c.Secrets.Add(text)
-		}
+		c.learnPresent(r, region)
 		c.awaitSecret(secretUse{r, region}, c.needsOfReference(r, region, nil))
 	}
 	for _, r := range t.Mentions() {
 		c.mayBeScripted(secretUse{r, region})
 	}
 	c.trial.Enter(c.region.index)
+}
+
+func (c *compilation) learnPresent(r *expr.Reference, region int) {
+	c.trial.Enter(region)
+	if text, ok := c.trial.Peek(r, region); ok {
+		c.Secrets.Add(text)
+	}
+}
+
+// learnUnsent keeps a credential secret while the region that sends it is disabled.
+func (c *compilation) learnUnsent(request *parser.Request) {
+	for _, header := range request.Headers {
+		if secret.IsName(header.Name.Text()) && !header.Value.IsZero() {
+			t, _ := expr.Compile(expr.Plain, "", header.Value)
+			for _, r := range t.References() {
+				c.learnPresent(r, c.region.index)
+			}
+		}
+	}
 }
 
 // awaitSecret has a credential masked as soon as a response or a script gives it its value.

@@ -86,7 +86,7 @@ func (e *editor) Analyze(source *diag.Source, choice lsp.Choice, edited diag.Spa
 		project.compiler.Globals = *e.known
 	}
 	if project.compiler.Skim = !edited.IsZero(); project.compiler.Skim {
-		project.compiler.Select = func(region *parser.Region) bool { return lsp.IsBelowRequest(edited, region) }
+		project.compiler.Select = func(region *parser.Region) bool { return lsp.IsWithin(edited, region) }
 	}
 	project.loadSpecs(f.specs)
 	plan := project.compileSource(source, source.Name)

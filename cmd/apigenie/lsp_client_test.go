@@ -92,6 +92,9 @@ func startEditor(t *testing.T, options object, files ...string) *editorClient {
 	})
 	c.call("initialize", object{"initializationOptions": options, "capabilities": object{
 		"window": object{"workDoneProgress": true, "showDocument": object{"support": true}},
+		"textDocument": object{
+			"documentSymbol": object{"hierarchicalDocumentSymbolSupport": true}, "codeAction": object{"codeActionLiteralSupport": object{}},
+		},
 	}}, nil)
 	return c
 }

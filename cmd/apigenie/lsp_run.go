@@ -91,7 +91,6 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 	}
 	s.session.Renew(sink)
 	report.Hold() // until all the secrets are known
-	defer report.Release()
 	_, stopMocks, ok := suite.startMocks(ctx, s.session)
 	if s.session.Bail = !ok; job.Line == 0 {
 		s.session.RunRemembering(ctx, whole, memory)
@@ -99,6 +98,8 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 		s.session.Resume(ctx, suite.plans[0], whole, memory)
 	}
 	stopMocks()
+	report.Release()
+	refuseIfAllSkipped(ctx, report)
 	if names, known := s.session.GlobalNames(), e.globals.Load(); known == nil && len(names) > 0 || known != nil && !slices.Equal(names, *known) {
 		e.globals.Store(&names)
 	}

@@ -11,8 +11,10 @@ import (
 	"testing"
 
 	"github.com/sourcegraph/jsonrpc2"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"apigenie/internal/brokertest"
+	"apigenie/kafka/kafkatest"
 )
 
 // at puts the cursor before a piece of a text.
@@ -143,5 +145,58 @@ func TestEditorLensesProgressAndCancelling(t *testing.T) {
 	c.change("a.http", lspRange{}, "\n\n\n\n")
 	if err := c.conn.Call(t.Context(), "workspace/executeCommand", lenses[2].Command, nil); err == nil || !strings.Contains(err.Error(), "has moved") {
 		t.Errorf("an old lens ran another region: %v", err)
+	}
+}
+
+func TestEditorRefusesARunThatSkipsEverything(t *testing.T) {
+	c := startEditor(t, object{"showsResults": true, "embedded": true})
+	const text = "# @disabled 1 < 2\nKAFKA a\ntopic: t\n\nhello\n"
+	for _, text := range []string{text, at(text, "KAFKA")} {
+		if outcome := c.run("a.http", text, allSkipped().Message); outcome.Report.Summary.Errors != 1 {
+			t.Errorf("no error in:\n%s", outcome.Text)
+		}
+	}
+}
+
+func TestEditorRunsARefAgainWhenItsVariablesChange(t *testing.T) {
+	c := startEditor(t, object{"showsResults": true, "embedded": true}, ".env", "ENDING=od")
+	const text = "@other = 1\n@start = go\n@whole = {{start}}{{ENDING}}\n### first\nKAFKA a\ntopic: t\n\n{{whole}}\n?? sent $[0].value == good\n" +
+		"###\n# @ref first\n" + cursor + "KAFKA a\ntopic: u\n\nhello\n"
+	c.run("a.http", text, "2 passed")
+	c.run("a.http", strings.Replace(text, "= 1", "= 2", 1), "1 passed, 0 failed")
+	c.run("a.http", strings.Replace(text, "= go", "= fo", 1), "0 passed, 1 failed")
+	c.run("a.http", text, "2 passed")
+	c.save(".env", "ENDING=ne")
+	c.run("a.http", text, "0 passed, 1 failed")
+}
+
+func TestEditorMasksADisabledRegionsCredential(t *testing.T) {
+	c := startEditor(t, nil)
+	var hover struct{ Contents struct{ Value string } }
+	c.call("textDocument/hover", c.open("a.http", "@‸mine = s3cr3t-value\n###\n# @disabled\nGET http://a\nAuthorization: Bearer {{mine}}\n"), &hover)
+	c.expect(hover.Contents.Value, "mine = [redacted]")
+}
+
+// Each connection to a broker that has users begins with a handshake.
+func TestEditorReusesKafkaConnections(t *testing.T) {
+	cluster := brokertest.Embedded(t, kafkatest.Options{Users: []kafkatest.User{brokertest.Admin}})
+	var connections atomic.Int32
+	cluster.Intercept(kmsg.SASLHandshake, func(kmsg.Request) kmsg.Response {
+		connections.Add(1)
+		return nil
+	})
+	c := startEditor(t, object{"showsResults": true})
+	text := fmt.Sprintf("‸KAFKA %s\ntopic: t\nusername: %s\npassword: %s\n\nhello\n", cluster.Addr(), brokertest.Admin.Name, brokertest.Admin.Password)
+	c.run("a.http", text, "1 passed")
+	first := connections.Load()
+	for range 3 {
+		c.run("a.http", text, "1 passed")
+	}
+	if all := connections.Load(); first == 0 || all != first {
+		t.Errorf("%d connections after one run, and %d after four", first, all)
+	}
+	c.call("workspace/executeCommand", lspCommand{Command: "apigenie.reset"}, nil)
+	if c.run("a.http", text, "1 passed"); connections.Load() == first {
+		t.Error("forgetting kept the connections")
 	}
 }

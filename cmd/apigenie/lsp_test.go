@@ -309,4 +309,11 @@ func TestEditorFollowsALongFile(t *testing.T) {
 	}
 	c.change("a.http", lspRange{lspPosition{6, 0}, lspPosition{8, 0}}, "")
 	c.diagnostics("a.http", "variable.undefined")
+
+	// So it is with a title: its own region is sound, and the one that used the name is not.
+	c.open("b.http", text)
+	c.diagnostics("b.http", "variable.undefined")
+	c.change("b.http", lspRange{lspPosition{1, 4}, lspPosition{1, 5}}, "w")
+	c.diagnostics("b.http", "variable.undefined")
+	c.diagnostics("b.http", "variable.undefined", "variable.undefined")
 }

@@ -206,9 +206,7 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 		return err
 	}
 	coverage := ended.Coverage(s.contracts)
-	if !report.Ran() && outcome(ctx, report.Summary()) == nil {
-		report.Note(diag.List{allSkipped()}, "")
-		report.Refused(diag.List{allSkipped()})
+	if refuseIfAllSkipped(ctx, report) {
 		report.Conclude(coverage)
 		return exitUnusable
 	}
@@ -219,6 +217,16 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 	}
 	report.Conclude(coverage)
 	return outcome(ctx, report.Summary())
+}
+
+// refuseIfAllSkipped keeps a run that has tested nothing from passing.
+func refuseIfAllSkipped(ctx context.Context, report *reporter.Reporter) bool {
+	if report.Ran() || outcome(ctx, report.Summary()) != nil {
+		return false
+	}
+	report.Note(diag.List{allSkipped()}, "")
+	report.Refused(diag.List{allSkipped()})
+	return true
 }
 
 // runInOrder keeps results from the console for as long as a script may yet make a secret of something in them.

@@ -52,6 +52,10 @@ func (a *Analysis) diagnostic(f *diag.Finding) diagnostic {
 // actions offers the fixes for the lines of a range, and then the commands, for editors that have no lenses.
 func (q *query) actions() any {
 	actions, asked := []codeAction{}, q.params.Range
+	commands := q.commandsAt(offsetIn(q.source.Text, asked.Start))
+	if q.understands.Actions.Literals == nil {
+		return append([]command{}, commands...)
+	}
 	for _, f := range q.Findings[:min(len(q.Findings), maxDiagnostics)] {
 		if f.Span.Source != q.source {
 			continue
@@ -66,7 +70,7 @@ func (q *query) actions() any {
 			})
 		}
 	}
-	for _, c := range q.commandsAt(offsetIn(q.source.Text, asked.Start)) {
+	for _, c := range commands {
 		actions = append(actions, codeAction{Title: c.Title, Command: &c})
 	}
 	return actions

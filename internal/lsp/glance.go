@@ -20,7 +20,8 @@ type edits struct {
 }
 
 func (e *edits) note(change contentChange) {
-	if change.Range == nil {
+	// A carriage return alone ends a line too, which is not worth counting.
+	if change.Range == nil || strings.Count(change.Text, "\r") > strings.Count(change.Text, "\r\n") {
 		e.shown = nil
 		return
 	}
@@ -39,7 +40,7 @@ func (e *edits) note(change contentChange) {
 	e.lines = &textRange{position{Line: first}, position{Line: last + growth}}
 }
 
-// glance answers edits below one request line of a long file by compiling that region alone, and keeps what was shown
+// glance answers edits within one region of a long file by compiling that region alone, and keeps what was shown
 // for the others. It returns nil for any other edits. All of the file is looked at again when the typing pauses.
 func (s *server) glance(d *document) []diagnostic {
 	if d.analysis != nil || d.shown == nil || d.lines == nil || len(d.text) < glanceSize {
@@ -52,7 +53,7 @@ func (s *server) glance(d *document) []diagnostic {
 	edited := source.Span(source.Position(d.lines.Start.Line+1, 1).Start, source.Position(d.lines.End.Line+1, 1).End)
 	a := s.backend.Analyze(source, s.choice, edited)
 	region := a.Plan.FactsAt(edited).Tree
-	if !IsBelowRequest(edited, region) {
+	if !IsWithin(edited, region) {
 		return nil
 	}
 	a.Secrets.Adopt(d.secrets)
@@ -62,7 +63,7 @@ func (s *server) glance(d *document) []diagnostic {
 	return append(own, slices.DeleteFunc(d.shown, isOwn)...)
 }
 
-// IsBelowRequest reports whether some lines are all in one region, below its request line.
-func IsBelowRequest(lines diag.Span, region *parser.Region) bool {
-	return region.Request != nil && region.Request.Line.End < lines.Start && lines.End <= region.Span.End
+// IsWithin reports whether some lines are all in one region that has a request.
+func IsWithin(lines diag.Span, region *parser.Region) bool {
+	return region.Request != nil && region.Span.Source == lines.Source && region.Span.Start <= lines.Start && lines.End <= region.Span.End
 }

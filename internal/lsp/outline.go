@@ -30,7 +30,16 @@ func (q *query) symbols() any {
 			})
 		}
 	}
-	return symbols
+	if q.understands.Symbols.Nested {
+		return symbols
+	}
+	flat := []flatSymbol{}
+	for _, outer := range symbols {
+		for _, s := range append([]symbol{outer}, outer.Children...) {
+			flat = append(flat, flatSymbol{s.Name, s.Kind, location{q.params.TextDocument.URI, s.Range}})
+		}
+	}
+	return flat
 }
 
 func (q *query) folds() any {

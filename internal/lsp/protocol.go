@@ -50,7 +50,8 @@ type initializeParams struct {
 				Support bool `json:"support"`
 			} `json:"showDocument"`
 		} `json:"window"`
-		Workspace struct {
+		TextDocument textCapabilities `json:"textDocument"`
+		Workspace    struct {
 			CodeLens struct {
 				RefreshSupport bool `json:"refreshSupport"`
 			} `json:"codeLens"`
@@ -64,6 +65,17 @@ type initializeParams struct {
 		// HasControls leaves the commands out of the code actions.
 		HasControls bool `json:"hasControls"`
 	} `json:"initializationOptions"`
+}
+
+// textCapabilities tells which of two forms of an answer the editor understands.
+type textCapabilities struct {
+	Symbols struct {
+		Nested bool `json:"hierarchicalDocumentSymbolSupport"`
+	} `json:"documentSymbol"`
+	Actions struct {
+		// Literals is nil for an editor that takes only commands.
+		Literals any `json:"codeActionLiteralSupport"`
+	} `json:"codeAction"`
 }
 
 type diagnostic struct {
@@ -130,6 +142,12 @@ type symbol struct {
 	Range          textRange `json:"range"`
 	SelectionRange textRange `json:"selectionRange"`
 	Children       []symbol  `json:"children,omitempty"`
+}
+
+type flatSymbol struct {
+	Name     string   `json:"name"`
+	Kind     int      `json:"kind"`
+	Location location `json:"location"`
 }
 
 const (

@@ -18,6 +18,7 @@ type query struct {
 	choice Choice
 	// hasControls is whether the editor has its own ways to run and to choose.
 	hasControls bool
+	understands textCapabilities
 	read        diag.ReadFunc
 	source      *diag.Source
 	// start is where the text begins, behind any byte order mark.
@@ -32,6 +33,7 @@ func (s *server) newQuery(d *document, params documentParams) *query {
 	offset := offsetIn(source.Text, params.Position)
 	q := &query{Analysis: a, params: params, source: source, at: source.Span(offset, offset)}
 	q.choice, q.hasControls, q.read = s.choice, s.client.Options.HasControls, s.files.read
+	q.understands = s.client.Capabilities.TextDocument
 	if strings.HasPrefix(d.text, byteOrderMark) {
 		q.start = min(1, len(source.Text))
 	}

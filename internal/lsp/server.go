@@ -25,7 +25,7 @@ const pollInterval = 500 * time.Millisecond
 
 // Backend compiles and runs. Analyze and Changed are called one at a time, and so are Run and Reset.
 type Backend interface {
-	// Analyze runs no script and connects to nothing. If edited is not zero, only the region that it IsBelowRequest of matters.
+	// Analyze runs no script and connects to nothing. If edited is not zero, only the region that it IsWithin matters.
 	Analyze(source *diag.Source, choice Choice, edited diag.Span) *Analysis
 	// Changed reports whether anything that an analysis has depended on is different now.
 	Changed() bool
@@ -64,11 +64,11 @@ type server struct {
 	changes chan struct{}
 	runner
 
-	mu        sync.Mutex
-	client    initializeParams
-	choice    Choice
-	documents map[string]*document
-	shutDown  bool
+	mu                sync.Mutex
+	client            initializeParams
+	choice            Choice
+	documents         map[string]*document
+	started, shutDown bool
 }
 
 // ErrNoShutdown is how Serve ends if the editor left without the request that should come first.
@@ -83,7 +83,7 @@ func Serve(ctx context.Context, in io.Reader, out, logs io.Writer, newBackend fu
 	s.backend = newBackend(s.files.read)
 	s.ctx, s.stop = context.WithCancel(ctx)
 	s.mu.Lock() // no message is handled before conn is set
-	s.conn = jsonrpc2.NewConn(ctx, jsonrpc2.NewBufferedStream(pipe{in, out}, jsonrpc2.VSCodeObjectCodec{}), s, jsonrpc2.SetLogger(s.log))
+	s.conn = jsonrpc2.NewConn(ctx, newStream(in, out), s, jsonrpc2.SetLogger(s.log))
 	s.tasks.Go(s.keepPublishing)
 	s.mu.Unlock()
 	select {
@@ -101,13 +101,6 @@ func Serve(ctx context.Context, in io.Reader, out, logs io.Writer, newBackend fu
 	}
 	return nil
 }
-
-type pipe struct {
-	io.Reader
-	io.Writer
-}
-
-func (pipe) Close() error { return nil }
 
 // later is the result of a request that a task will answer.
 type later struct{}
@@ -140,7 +133,10 @@ func (s *server) guard(work func() error) (err error) {
 	return work()
 }
 
-const codeRequestFailed = -32803
+const (
+	codeNotInitialized = -32002
+	codeRequestFailed  = -32803
+)
 
 func (s *server) reply(id jsonrpc2.ID, result any, err error) {
 	if err == nil {
@@ -166,11 +162,29 @@ func decode(params *json.RawMessage, into any) error {
 	return nil
 }
 
+// outOfTurn refuses what the protocol does not allow before initialize, after it, or after shutdown.
+func (s *server) outOfTurn(method string) error {
+	switch {
+	case method == "exit":
+	case s.shutDown:
+		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "the server has been shut down"}
+	case s.started && method == "initialize":
+		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidRequest, Message: "the server has been initialized already"}
+	case !s.started && method != "initialize":
+		return &jsonrpc2.Error{Code: codeNotInitialized, Message: "initialize must come first"}
+	}
+	return nil
+}
+
 func (s *server) dispatch(request *jsonrpc2.Request) (any, error) {
+	if err := s.outOfTurn(request.Method); err != nil {
+		return nil, err
+	}
 	switch request.Method {
 	case "initialize":
 		err := decode(request.Params, &s.client)
 		s.client.Options.applyTo(&s.choice)
+		s.started = err == nil
 		return capabilities(), err
 	case "shutdown":
 		s.shutDown = true
