@@ -186,11 +186,16 @@ func TestEditorReusesKafkaConnections(t *testing.T) {
 		return nil
 	})
 	c := startEditor(t, object{"showsResults": true})
-	text := fmt.Sprintf("‸KAFKA %s\ntopic: t\nusername: %s\npassword: %s\n\nhello\n", cluster.Addr(), brokertest.Admin.Name, brokertest.Admin.Password)
-	c.run("a.http", text, "1 passed")
+	head := fmt.Sprintf("‸KAFKA %s\ntopic: t\nusername: %s\npassword: %s\n", cluster.Addr(), brokertest.Admin.Name, brokertest.Admin.Password)
+	text := head + "\nhello\n"
+	sendAndRead := func() {
+		c.run("a.http", text, "1 passed")
+		c.run("b.http", "# @from earliest\n# @expect 1\n"+head, "1 passed")
+	}
+	sendAndRead()
 	first := connections.Load()
 	for range 3 {
-		c.run("a.http", text, "1 passed")
+		sendAndRead()
 	}
 	if all := connections.Load(); first == 0 || all != first {
 		t.Errorf("%d connections after one run, and %d after four", first, all)
