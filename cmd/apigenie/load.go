@@ -144,7 +144,7 @@ func (f *loadFlags) drive(ctx context.Context, p *process, session *regions.Sess
 	test.Waiting = func(until time.Time) {
 		console.Note("ready, and waiting %s for --start-at", time.Until(until).Round(time.Second))
 	}
-	defer collectLazily(32)()
+	defer collectLazily(56)()
 	if f.breakpoint {
 		return test.FindBreakpoint(ctx, cmp.Or(f.length, measure.DefaultLength), console.LoadStep)
 	}

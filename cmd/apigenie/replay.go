@@ -179,7 +179,6 @@ func (p *process) replay(ctx context.Context, f *replayFlags, path string) error
 		}
 	}
 	defer collectLazily(20)()
-	defer useOneProcessor()()
 
 	ctx = interruptible(ctx)
 	r := replay.New(path, file, options)

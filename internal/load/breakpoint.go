@@ -16,7 +16,7 @@ import (
 const (
 	// precision is how near the rate that held and the one that did not have to be.
 	precision = 1.04
-	maxSteps  = 24
+	maxSteps  = 32
 	// A system is at rest once it has done nothing for quiet, or no group has any lag. It gets restLimit for that.
 	quiet     = 1500 * time.Millisecond
 	restLimit = 5 * time.Minute
@@ -31,7 +31,7 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 	var best, last, failing *measure.Result
 	var steps []measure.Step
 	held, failed := 0.0, math.Inf(1)
-	for rate := first; len(steps) < maxSteps && failed > held*precision && (last == nil || rate*length.Seconds() >= 1); {
+	for rate := first; len(steps) < maxSteps && !isSettled(steps) && (last == nil || rate*length.Seconds() >= 1); {
 		if last != nil && !t.rest(ctx) {
 			break
 		}
@@ -42,12 +42,16 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 			break
 		}
 		if steps = append(steps, measure.Step{Rate: rate, Passed: last.Passed, Reason: last.Breach()}); last.Passed {
-			best, held = last, rate
+			best = last
 		} else {
-			failing, failed = last, rate
+			failing = last
 		}
+		held, failed, _ = bounds(steps)
 		stepped(steps[len(steps)-1])
 		rate, _ = strconv.ParseFloat(measure.Figure(min(2*rate, (held+failed)/2)), 64) // the rate that is shown is the one tried
+		if failed <= held*precision {
+			rate = failed
+		}
 	}
 	if best == nil {
 		best = last
@@ -55,7 +59,7 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 	note := func(f *diag.Finding) { best.Findings = append(best.Findings, measure.NoteOf(f)) }
 	switch {
 	case held == 0 || best == last && !last.Passed:
-	case failed > held*precision:
+	case !isSettled(steps):
 		note(diag.Errorf("load.unsettled", "the search ended early, so the breakpoint may be higher"))
 	case failing.Generator.Limited:
 		note(diag.Errorf(codeGenerator, "the generator was the limit at %s/s, so the system may take more", measure.Figure(failed)).WithSeverity(diag.Warning))
@@ -65,6 +69,31 @@ func (t *Test) FindBreakpoint(ctx context.Context, length time.Duration, stepped
 	}
 	best.Judge()
 	return best
+}
+
+// bounds returns the highest rate that held, and the lowest above it that did not, with how often that has failed.
+func bounds(steps []measure.Step) (held, failed float64, times int) {
+	failed = math.Inf(1)
+	for _, step := range steps {
+		if step.Passed {
+			held = max(held, step.Rate)
+		}
+	}
+	for _, step := range steps {
+		if held < step.Rate && step.Rate < failed {
+			failed, times = step.Rate, 0
+		}
+		if step.Rate == failed {
+			times++
+		}
+	}
+	return held, failed, times
+}
+
+// isSettled wants the limit to have failed twice, so that one hiccup is not taken for it.
+func isSettled(steps []measure.Step) bool {
+	held, failed, times := bounds(steps)
+	return failed <= held*precision && times > 1
 }
 
 func scaled(shapes []measure.Shape, factor float64, length time.Duration) []measure.Shape {
