@@ -114,7 +114,7 @@ func appendBytes(dst, data []byte) []byte {
 	if data == nil {
 		return append(dst, "null"...)
 	}
-	text, from := appendPrintable(append(dst, '"'), data) //nolint:gocritic // dst is kept for starting again
+	text, from := appendPrintable(append(dst, '"'), data) // dst is kept for starting again
 	for i := from; i < len(data); i++ {
 		c := data[i]
 		if c-' ' < 0x7f-' ' && c != '"' && c != '\\' {
