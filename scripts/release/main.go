@@ -55,7 +55,7 @@ func pack(platform string) (name string, archive []byte, err error) {
 	system, architecture, _ := strings.Cut(platform, "/")
 	root := filepath.Join(stage, "apigenie")
 	binary := filepath.Join(root, "apigenie"+map[string]string{"windows": ".exe"}[system])
-	build := exec.Command("go", "build", "-trimpath", "-ldflags=-s", "-o", binary, "./cmd/apigenie")
+	build := exec.Command("go", "build", "-buildvcs=true", "-trimpath", "-ldflags=-s", "-o", binary, "./cmd/apigenie")
 	build.Env, build.Stderr = append(os.Environ(), "CGO_ENABLED=0", "GOOS="+system, "GOARCH="+architecture), os.Stderr
 	if err := build.Run(); err != nil {
 		return "", nil, err
