@@ -74,7 +74,7 @@ func compileDynamic(text string) (term, *diag.Finding) {
 	if variable, ok := strings.CutPrefix(text, "$env."); ok {
 		text = "$env " + variable
 	}
-	name := text[:strings.IndexAny(text+" ", " \t(")]
+	name := text[:endBefore(text, " \t(")]
 	for _, f := range Functions {
 		if slices.ContainsFunc(f.Names, func(known string) bool { return strings.EqualFold(known, name) }) {
 			compiled, err := f.compile(text[len(name):])
@@ -116,7 +116,7 @@ func arguments(text string) []string {
 	const separators = " \t,()"
 	var args []string
 	for text = strings.TrimLeft(text, separators); text != ""; text = strings.TrimLeft(text, separators) {
-		end := strings.IndexAny(text+" ", separators)
+		end := endBefore(text, separators)
 		if text[0] == '"' || text[0] == '\'' {
 			end = 1 + strings.IndexByte(text[1:]+text[:1], text[0])
 		}

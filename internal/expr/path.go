@@ -67,7 +67,7 @@ func parseSteps(text string) (steps []step, ok bool) {
 			steps, text = append(steps, step{index: index, isIndex: true}), rest
 			continue
 		}
-		end := 1 + strings.IndexAny(text[1:]+".", ".[")
+		end := 1 + endBefore(text[1:], ".[")
 		key := text[1:end]
 		if text[0] != '.' || key == "" || strings.ContainsAny(key, "*()]'\"=<>! \t") {
 			return nil, false
@@ -212,4 +212,12 @@ func (s step) apply(v any) (any, bool) {
 		return value.Int(utf8.RuneCountInString(v)), s.key == "length"
 	}
 	return nil, false
+}
+
+// endBefore is the length of the text up to the first of these characters, or else all of it.
+func endBefore(text, stops string) int {
+	if end := strings.IndexAny(text, stops); end >= 0 {
+		return end
+	}
+	return len(text)
 }

@@ -117,7 +117,7 @@ func ResponseOf(name string) (string, bool) {
 }
 
 func cutName(text string) (name, rest string) {
-	end := strings.IndexAny(text+".", ".[")
+	end := endBefore(text, ".[")
 	return text[:end], text[end:]
 }
 

@@ -116,8 +116,10 @@ func maskLogins(line string) string {
 
 func cutWord(text string) (word, rest string) {
 	text = strings.TrimLeft(text, " \t")
-	end := strings.IndexAny(text+" ", " \t")
-	return text[:end], text[end:]
+	if end := strings.IndexAny(text, " \t"); end >= 0 {
+		return text[:end], text[end:]
+	}
+	return text, ""
 }
 
 // MaskField hides the whole of a text that is named as a secret, and otherwise the secrets in it.

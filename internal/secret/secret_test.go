@@ -62,3 +62,14 @@ func TestSecretsAreKnownFromFirstSight(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// Copying the rest of the line for each word would take minutes for a document on one line.
+func TestALongLineIsNotCopiedForEachWord(t *testing.T) {
+	line := strings.Repeat("word ", 1000)
+	if copies := testing.AllocsPerRun(1, func() { cutWord(line) }); copies > 0 {
+		t.Errorf("%v copies", copies)
+	}
+	if masked := (&Set{}).MaskLine(line + "password x"); masked != line+"password [redacted]" {
+		t.Errorf("it ends with %q", masked[len(masked)-30:])
+	}
+}
