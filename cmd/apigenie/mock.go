@@ -77,6 +77,10 @@ func (p *process) mock(ctx context.Context, f *mockFlags, paths []string) error 
 		return exitUnusable
 	}
 
+	for _, path := range paths { // a document uses no variables, but its clients' records may carry the environment's secrets
+		project.settingsFor(path).environments.Load(filepath.Dir(path))
+	}
+
 	ctx = interruptible(ctx)
 	console := f.console(p, false)
 	console.Live = true
