@@ -57,8 +57,7 @@ func (c *compilation) compileFlow(u *unit, written directives) {
 	c.supplyScripts(u.tree.Scripts)
 	for _, d := range u.definitions {
 		steps = append(steps, step{at: d.Template.Span, setsUp: true, do: func(_ context.Context, f *fileRun, _ *event.Result) error {
-			f.scope.Pin(d)
-			return nil
+			return f.scope.Pin(d)
 		}})
 	}
 	region.loop = c.compileLoop(written)

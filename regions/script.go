@@ -346,7 +346,10 @@ func (f *fileRun) afterResponse(ctx context.Context, region *Region, scope *expr
 		}
 	}
 	for _, d := range region.scripts.below {
-		scope.Pin(d)
+		if err := scope.Pin(d); err != nil {
+			abort(ctx, result, err, region)
+			return
+		}
 	}
 }
 

@@ -183,6 +183,12 @@ func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*
 				c.report(cmp.Or(unusable, expr.Circular(d.Name, within)).At(r.Span))
 				return needs{dynamic: true}
 			}
+			if len(within) > 0 {
+				if overgrown := within[0].Overgrown(len(within)); overgrown != nil {
+					c.report(overgrown.At(within[0].Template.Span))
+					return needs{dynamic: true}
+				}
+			}
 			n := c.needsOfDefinition(d, region, within)
 			n.assigned = n.assigned || c.mentioned[name]
 			return n

@@ -139,9 +139,14 @@ func (p *process) openRecording(path string) (_ *io.SectionReader, release func(
 	if err != nil {
 		return nil, nil, diag.From(err, "file.unwritable")
 	}
+	_ = os.Remove(file.Name()) // so that not even a kill leaves the records behind; Windows allows it only once closed
 	release = func() { _, _ = file.Close(), os.Remove(file.Name()) }
-	size, err := io.Copy(file, in)
-	if err != nil {
+	// The heading is read first, so that an endless stream of something else does not fill the disk.
+	if _, err = recording.NewReader(io.TeeReader(in, file), path); err == nil {
+		_, err = io.Copy(file, in)
+	}
+	size, seekErr := file.Seek(0, io.SeekCurrent)
+	if err = cmp.Or(err, seekErr); err != nil {
 		release()
 		return nil, nil, diag.From(err, "file.unreadable")
 	}

@@ -137,7 +137,8 @@ func (s *Scope) Settle(d *Definition) { _, _ = s.evaluate(d) }
 
 // Pin is for when a definition's own region runs. If it can have a value then, it keeps it, whatever becomes of the
 // names that it uses, unless a data row or the like gives one of them another value. Otherwise it follows them.
-func (s *Scope) Pin(d *Definition) {
+// Only a limit is an error, since waiting cannot mend that.
+func (s *Scope) Pin(d *Definition) error {
 	if known, ok := s.values[d]; ok {
 		known.pinned = false
 		s.values[d] = known
@@ -146,7 +147,10 @@ func (s *Scope) Pin(d *Definition) {
 		known := s.values[d]
 		known.pinned = true
 		s.values[d] = known
+	} else if mistake := diag.From(err, ""); mistake.Code == "limit.exceeded" {
+		return mistake.At(d.Template.Span)
 	}
+	return nil
 }
 
 // Peek evaluates a reference as it would be in a region, and leaves no trace of having done so.
@@ -218,6 +222,9 @@ func (s *Scope) evaluate(d *Definition) ([]segment, error) {
 		s.use(known.used...)
 		return known.segments, nil
 	}
+	if len(s.within) > maxSources {
+		return nil, s.within[0].Overgrown(len(s.within))
+	}
 	region, outer := s.region, s.reading
 	if s.within, s.reading = append(s.within, d), nil; !d.Lazy {
 		s.region = d.Region
@@ -231,6 +238,8 @@ func (s *Scope) evaluate(d *Definition) ([]segment, error) {
 	s.within, s.region, s.reading = s.within[:len(s.within)-1], region, outer
 	if s.use(used...); err != nil {
 		return nil, err
+	} else if overgrown := d.Overgrown(len(used)); overgrown != nil {
+		return nil, overgrown
 	}
 	size := 0
 	for _, seg := range segments {

@@ -54,6 +54,17 @@ func sortedNames(definitions map[string]*Definition) []string {
 	return slices.Sorted(maps.Keys(definitions))
 }
 
+// maxSources bounds the variables that one is built from. Each remembers all of its own, so a chain takes quadratic memory.
+const maxSources = 2000
+
+// Overgrown is the mistake of a variable that is built from too many others, or nil.
+func (d *Definition) Overgrown(sources int) *diag.Finding {
+	if sources <= maxSources {
+		return nil
+	}
+	return diag.Errorf("limit.exceeded", "%s is built from more than %d variables", d.Name, maxSources)
+}
+
 // Circular is the mistake of a variable that is needed for its own value, or nil if name is not one of within.
 func Circular(name string, within []*Definition) *diag.Finding {
 	start := slices.IndexFunc(within, func(d *Definition) bool { return d.Name == name })
