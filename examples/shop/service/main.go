@@ -32,8 +32,10 @@ func main() {
 }
 
 func serve(ctx context.Context, broker, fault string) error {
+	// It reads from the start and passes over old orders, because kgo's AfterMilli can skip one that comes as it starts.
+	started := time.Now().Truncate(time.Millisecond)
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
-		kgo.MetadataMinAge(50*time.Millisecond), kgo.ConsumeResetOffset(kgo.NewOffset().AfterMilli(time.Now().UnixMilli())))
+		kgo.MetadataMinAge(50*time.Millisecond))
 	if err != nil {
 		return err
 	}
@@ -49,6 +51,9 @@ func serve(ctx context.Context, broker, fault string) error {
 			return err
 		}
 		for _, order := range fetches.Records() {
+			if order.Timestamp.Before(started) {
+				continue
+			}
 			if err := client.ProduceSync(ctx, answers(order, fault)...).FirstErr(); err != nil {
 				return err
 			}
