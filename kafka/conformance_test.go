@@ -15,7 +15,7 @@ func TestConformance(t *testing.T) {
 	wiretest.Run(t, func(t *testing.T) wiretest.Fixture {
 		cluster := brokertest.Embedded(t, kafkatest.Options{Topics: []kafkatest.Topic{{Name: "t", Partitions: 1}}})
 		return wiretest.OnBroker(t, "t", func() wire.Conn {
-			return kafka.New(kafka.Config{Address: kafka.Address{Bootstrap: []string{cluster.Addr()}}, ConnectTimeout: 10 * time.Second})
+			return kafka.New(kafka.Config{Bootstrap: []string{cluster.Addr()}, ConnectTimeout: 10 * time.Second})
 		}, cluster.Close)
 	})
 }

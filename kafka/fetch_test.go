@@ -26,7 +26,7 @@ import (
 func start(t *testing.T, values ...string) (*kafkatest.Cluster, *kafka.Cluster) {
 	t.Helper()
 	cluster := brokertest.Embedded(t, kafkatest.Options{Topics: []kafkatest.Topic{{Name: "t", Config: map[string]string{"max.message.bytes": "9000000"}}}})
-	conn := kafka.New(kafka.Config{Address: kafka.Address{Bootstrap: []string{cluster.Addr()}}, ConnectTimeout: time.Minute})
+	conn := kafka.New(kafka.Config{Bootstrap: []string{cluster.Addr()}, ConnectTimeout: time.Minute})
 	t.Cleanup(conn.Close)
 	for _, text := range values {
 		if err := send(t, conn, text); err != nil {

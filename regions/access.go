@@ -250,7 +250,7 @@ func (s *Session) cluster(a clusterAccess) (*kafka.Cluster, error) {
 		a = clusterAccess{bootstrap: s.Broker}
 	}
 	return s.clusters.get(a, func() (*kafka.Cluster, error) {
-		config := kafka.Config{Address: kafka.Address{Bootstrap: strings.Split(a.bootstrap, ","), Secure: a.secure}, ClientID: a.clientID, ConnectTimeout: s.ConnectTimeout}
+		config := kafka.Config{Bootstrap: strings.Split(a.bootstrap, ","), Secure: a.secure, ClientID: a.clientID, ConnectTimeout: s.ConnectTimeout}
 		config.Mechanism, config.Username, config.Password = a.sasl.Mechanism, a.sasl.Username, a.sasl.Password
 		var tokens auth.TokenSource
 		var err error

@@ -33,7 +33,7 @@ func accessOf(t *testing.T, scheme, headers, config, env string) string {
 	if len(plan.Findings) > 0 {
 		return plan.Findings[0].Code + ": " + plan.Findings[0].Message
 	}
-	a, err := plan.Regions[0].exchange.kafka.resolveAccess(&Session{Options: Options{Secrets: compiler.Secrets}}, expr.NewScope(plan.variables, compiler.Secrets))
+	a, err := plan.Regions[0].exchange.kafka.resolveAccess(&Session{Secrets: compiler.Secrets}, expr.NewScope(plan.variables, compiler.Secrets))
 	if err != nil {
 		return diag.From(err, "").Code + ": " + err.Error()
 	}

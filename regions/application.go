@@ -84,7 +84,7 @@ func (a *Application) attend(ctx context.Context, e *endpoint, from wire.From, t
 
 func (a *Application) newStandIn(e *endpoint, subscriptions []subscription) *standIn {
 	region := &Region{
-		Region:   event.Region{File: a.document.Path, Line: 1, Name: "mock of " + cmp.Or(a.document.Title, "the application"), Method: "KAFKA", URL: e.url, StandIn: true},
+		File: a.document.Path, Line: 1, Name: "mock of " + cmp.Or(a.document.Title, "the application"), Method: "KAFKA", URL: e.url, StandIn: true,
 		Contract: a.contract, exchange: &exchangeRegion{kafka: &kafkaSettings{}},
 	}
 	s := &standIn{guard: &a.mu, conversation: &conversation{

@@ -23,7 +23,7 @@ func (p *Plan) Lint(secrets *secret.Set) diag.List {
 		scope.Enter(region.index)
 		r := &resolver{scope: scope}
 		c := &conversation{
-			session: &Session{Options: Options{Secrets: secrets}}, region: region, plan: region.exchange, scope: scope,
+			session: &Session{Secrets: secrets}, region: region, plan: region.exchange, scope: scope,
 			result: &event.Result{}, produces: asyncapi.Receive, endpoint: &endpoint{schemas: region.exchange.kafka.schemas(r)},
 		}
 		if c.resolveTopics(r); r.err == nil {

@@ -49,7 +49,7 @@ func (s *Session) WaitUntilReady(ctx context.Context, plans []*Plan, limit time.
 			finding := diag.From(cause, "wait.timeout")
 			finding.Details = slices.Insert(finding.Details, 0, finding.Message)
 			finding.Code, finding.Message = "wait.timeout", "waited "+formatDuration(limit)+" for "+c.what
-			result := &event.Result{Region: event.Region{File: c.region.File, Line: c.region.Line, Name: "--wait"}}
+			result := &event.Result{File: c.region.File, Line: c.region.Line, Name: "--wait"}
 			result.Abort(finding.At(c.region.span))
 			f.report(result, began)
 		}

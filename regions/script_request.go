@@ -8,7 +8,6 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/script"
-	"apigenie/internal/web"
 )
 
 // draft is a region's request as the scripts above it have left it. It is nil if the region has none.
@@ -67,7 +66,7 @@ func writtenRequest(region *Region, scope *expr.Scope) *script.Request {
 	} else {
 		request.Placeholders = region.http.placeholders
 		request.Body.Render = func() (string, error) {
-			call := &httpCall{Request: web.Request{Header: http.Header{}}}
+			call := &httpCall{Header: http.Header{}}
 			err := region.http.body.render(call, scope)
 			return string(call.Body), err
 		}

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"apigenie/internal/diag"
-	"apigenie/internal/event"
 	"apigenie/internal/expr"
 	"apigenie/parser"
 )
@@ -105,7 +104,7 @@ func (c *compilation) include(dir string, written diag.Span, seen map[string][]*
 func newRegion(tree *parser.Region) *Region {
 	line := tree.Span.Trim()
 	line.End = min(line.End, line.LineStart()+len(line.LineText()))
-	region := &Region{span: line, Region: event.Region{Name: tree.Name()}}
+	region := &Region{span: line, Name: tree.Name()}
 	if request := tree.Request; request != nil {
 		responds := slices.ContainsFunc(tree.Directives, func(d parser.Directive) bool { return strings.EqualFold(d.Name.Text(), "respond") })
 		region.span, region.Method, region.URL, region.StandIn = request.Line, request.Method, request.URLText(), request.ExchangesMessages() && responds

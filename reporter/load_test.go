@@ -11,7 +11,7 @@ import (
 func TestFailuresShowOnANarrowTerminal(t *testing.T) {
 	var out strings.Builder
 	s := measure.Scenario{
-		Name: strings.Repeat("long", 30), Counts: measure.Counts{Failed: 7}, Failures: []measure.Failure{{Note: measure.Note{Code: "http.status"}}},
+		Name: strings.Repeat("long", 30), Failed: 7, Failures: []measure.Failure{{Code: "http.status"}},
 		Timeline: measure.Timeline{StepSeconds: 1, Points: make([]measure.Point, 1)},
 	}
 	(&Console{Out: &out, Width: 60}).LoadProgress(&measure.Result{Started: time.Now(), Scenarios: []measure.Scenario{s}}, time.Hour)

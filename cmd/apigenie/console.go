@@ -12,7 +12,7 @@ import (
 
 // console writes to a stream, in colour only if that is a terminal.
 func (p *process) console(out io.Writer) *reporter.Console {
-	console := &reporter.Console{Out: out, Redactor: reporter.Redactor{Secrets: p.secrets}}
+	console := &reporter.Console{Out: out, Secrets: p.secrets}
 	kind, _ := p.getenv("TERM")
 	if file, ok := out.(*os.File); ok && kind != "dumb" && term.IsTerminal(int(file.Fd())) {
 		noColor, _ := p.getenv("NO_COLOR")

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -172,8 +173,8 @@ func edited(text string, edits ...lspEdit) string {
 		}
 		return len(text)
 	}
-	for i := len(edits) - 1; i >= 0; i-- {
-		text = text[:offset(edits[i].Range.Start)] + edits[i].NewText + text[offset(edits[i].Range.End):]
+	for _, edit := range slices.Backward(edits) {
+		text = text[:offset(edit.Range.Start)] + edit.NewText + text[offset(edit.Range.End):]
 	}
 	return text
 }

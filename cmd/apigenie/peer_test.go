@@ -9,6 +9,7 @@ import (
 	"io"
 	"net/http"
 	"net/http/httptest"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -49,8 +50,8 @@ func (p *peer) onClose(cleanup func()) {
 }
 
 func (p *peer) close() {
-	for i := len(p.cleanups) - 1; i >= 0; i-- {
-		p.cleanups[i]()
+	for _, cleanup := range slices.Backward(p.cleanups) {
+		cleanup()
 	}
 }
 

@@ -212,7 +212,7 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 	}
 	if shortfall := f.minCoverage.shortfall(coverage); shortfall != nil {
 		report.Finished(&event.Result{
-			Region: event.Region{File: s.contracts[0].Path, Name: "coverage"}, Status: event.Failed, Findings: diag.List{shortfall},
+			File: s.contracts[0].Path, Name: "coverage", Status: event.Failed, Findings: diag.List{shortfall},
 		})
 	}
 	report.Conclude(coverage)

@@ -11,7 +11,7 @@ jobs:
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-go@v5
-        with: {go-version: "1.26", cache: false}
+        with: {go-version: "1.27", cache: false}
       - name: Install apigenie
         env: {REPOSITORY: "${{ vars.APIGENIE_REPOSITORY }}"}
         run: git clone --depth 1 "$REPOSITORY" "$RUNNER_TEMP/apigenie" && go install -C "$RUNNER_TEMP/apigenie" ./cmd/apigenie

@@ -1,6 +1,6 @@
 # .gitlab-ci.yml. APIGENIE_REPOSITORY is a variable that holds the git URL of your copy of apigenie.
 api-tests:
-  image: golang:1.26
+  image: golang:1.27
   before_script:
     - git clone --depth 1 "$APIGENIE_REPOSITORY" /tmp/apigenie && go install -C /tmp/apigenie ./cmd/apigenie
   script:

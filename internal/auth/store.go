@@ -3,8 +3,10 @@ package auth
 import (
 	"bytes"
 	"crypto"
+	"crypto/sha1"
 	"crypto/x509"
 	"errors"
+	"slices"
 	"strings"
 
 	"github.com/pavlo-v-chernykh/keystore-go/v4"
@@ -111,12 +113,13 @@ func (s *store) addPKCS12(data []byte) error {
 
 func (s *store) addJKS(data []byte) error {
 	jks := keystore.New(keystore.WithOrderedAliases(), keystore.WithCaseExactAliases())
-	switch err := jks.Load(bytes.NewReader(data), jksPassword(s.password)); {
-	case err == nil:
-	case !says(err, "invalid digest"):
-		return s.damaged(err.Error())
-	case s.password != "" || !s.certificatesOnly: // like Java, read a trust store unchecked when it is given no password
+	if s.password == "" && s.certificatesOnly { // like Java, read a trust store unchecked when it is given no password
+		data = signedWithoutPassword(data)
+	}
+	if err := jks.Load(bytes.NewReader(data), jksPassword(s.password)); says(err, "invalid digest") {
 		return s.wrongPassword()
+	} else if err != nil {
+		return s.damaged(err.Error())
 	}
 	var locked error
 	for _, alias := range jks.Aliases() {
@@ -140,6 +143,13 @@ func (s *store) addJKS(data []byte) error {
 		return nil
 	}
 	return locked
+}
+
+// signedWithoutPassword replaces the digest that ends a JKS file, since the library cannot be told to skip it.
+func signedWithoutPassword(data []byte) []byte {
+	entries := data[:max(len(data)-sha1.Size, 0)]
+	digest := sha1.Sum(slices.Concat([]byte("Mighty Aphrodite"), entries)) // the format's fixed salt
+	return slices.Concat(entries, digest[:])
 }
 
 // jksPassword gives one byte for each character, which the library widens to Java's UTF-16.

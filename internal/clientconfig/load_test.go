@@ -76,7 +76,7 @@ ssl.endpoint.identification.algorithm=`
 	for _, saved := range []string{text, "\uFEFF" + strings.ReplaceAll(text, "\n", " \r\n"), strings.ReplaceAll(text, "é", "\xe9"), utf16} {
 		wantSettings(t, saved, Settings{
 			Bootstrap: []string{"a:9093", "b:9093"}, Protocol: "SASL_SSL", ClientID: "shop",
-			SASL: SASL{Mechanism: "SCRAM-SHA-512", Username: "alice", Password: "éé s3cret;${x}=#"},
+			Mechanism: "SCRAM-SHA-512", Username: "alice", Password: "éé s3cret;${x}=#",
 			TLS: auth.TLS{
 				CAPath: inFolder("certs/trust.jks"), CAPassword: "trust-s3cret", CertPath: "/etc/alice.p12",
 				StorePassword: `store\s3cret`, KeyPassword: "key-s3cret", SkipHostname: true, MinVersion: tls.VersionTLS13,
@@ -98,7 +98,7 @@ ssl.key.password=key\s3cret
 enable.ssl.certificate.verification=false
 ssl.endpoint.identification.algorithm=https
 `, Settings{
-		Bootstrap: []string{"a:9092"}, Protocol: "SASL_SSL", SASL: SASL{Mechanism: "PLAIN", Username: `CORP\tom`, Password: `s3cret\n\users\`},
+		Bootstrap: []string{"a:9092"}, Protocol: "SASL_SSL", Mechanism: "PLAIN", Username: `CORP\tom`, Password: `s3cret\n\users\`,
 		TLS: auth.TLS{CertPath: inFolder("certs/new.pem"), KeyPath: `C:\users\tom.key`, KeyPassword: `key\s3cret`, Insecure: true},
 	})
 }
@@ -123,7 +123,7 @@ func TestLogins(t *testing.T) {
 	const endpoint = "sasl.oauthbearer.token.endpoint.url=https://login.test/token\n"
 	extensions, _ := auth.ParseExtensions(`logicalCluster=lkc-1,identityPoolId=a\,b`)
 	client := auth.OAuth{TokenURL: "https://login.test/token", ClientID: "shop", ClientSecret: "s3cret", Scope: "kafka"}
-	oauth := SASL{Mechanism: "OAUTHBEARER", Bearer: Bearer{OAuth: client, OAuthTLS: auth.TLS{CAPath: "/idp.pem"}}, Extensions: extensions}
+	oauth := SASL{Mechanism: "OAUTHBEARER", OAuth: client, OAuthTLS: auth.TLS{CAPath: "/idp.pem"}, Extensions: extensions}
 	password := func(text string) SASL { return SASL{Mechanism: "PLAIN", Username: "a", Password: text} }
 	for text, want := range map[string]SASL{
 		plainModule + `username=a /* was b */ password='s3"cret' ;`:  password(`s3"cret`),
@@ -168,10 +168,10 @@ func TestRegistry(t *testing.T) {
 		wantSettings(t, text, Settings{Registry: want})
 	}
 	wantSettings(t, "sasl.username=a\nsasl.password=s3cret\nbasic.auth.credentials.source=SASL_INHERIT", Settings{
-		SASL: SASL{Mechanism: "PLAIN", Username: "a", Password: "s3cret"}, Registry: Registry{Username: "a", Password: "s3cret"},
+		Mechanism: "PLAIN", Username: "a", Password: "s3cret", Registry: Registry{Username: "a", Password: "s3cret"},
 	})
 	wantSettings(t, "sasl.oauthbearer.token.endpoint.url=https://login.test\nbearer.auth.credentials.source=SASL_OAUTHBEARER_INHERIT\n"+oauthModule+`clientId=shop clientSecret=s3cret;`, Settings{
-		SASL: SASL{Mechanism: "OAUTHBEARER", Bearer: Bearer{OAuth: client}}, Registry: Registry{Bearer: Bearer{OAuth: client}},
+		Mechanism: "OAUTHBEARER", OAuth: client, Registry: Registry{Bearer: Bearer{OAuth: client}},
 	})
 }
 

@@ -42,7 +42,7 @@ func parseQuery(text string) (*query, error) {
 		return nil, errors.New("$ inside a filter is not supported") // ojg would find nothing there, without a word
 	}
 	if q.expr, err = jp.ParseString(rewritten); err != nil {
-		if strings.HasPrefix(err.Error(), "runtime error") { // ojg reads past the end, and reports its own panic
+		if strings.Count(text, "[") > strings.Count(text, "]") { // ojg blames whatever follows
 			err = errors.New("a bracket is not closed")
 		}
 		return nil, err

@@ -211,7 +211,7 @@ func (s *server) run(ctx context.Context, job Job, token string, client initiali
 	var report *reporter.Reporter
 	var secrets *secret.Set
 	job.Report = func(known *secret.Set) (*reporter.Reporter, event.Sink) {
-		console := &reporter.Console{Out: &text, Redactor: reporter.Redactor{Secrets: known}, Detail: reporter.Verbose}
+		console := &reporter.Console{Out: &text, Secrets: known, Detail: reporter.Verbose}
 		report, secrets = reporter.New(known, console, nil, nil), known
 		report.Keep = true
 		return report, progressSink{report, known, tell}

@@ -95,7 +95,7 @@ func (t *Tally) Spread(topic string, partition int32) []int64 {
 // whether the result is kept, as the example of its kind.
 func (t *Tally) Fail(count int64, result *event.Result) (kept bool) {
 	first := result.Findings[slices.IndexFunc(result.Findings, func(f *diag.Finding) bool { return f.Severity == diag.Error })]
-	failure := Failure{Note: Note{Severity: diag.Error.String(), Code: first.Code, File: first.Span.File(), Line: first.Span.Line()}, Count: count}
+	failure := Failure{Severity: diag.Error.String(), Code: first.Code, File: first.Span.File(), Line: first.Span.Line(), Count: count}
 	if kept = !slices.ContainsFunc(t.failures, failure.isLike) && !slices.ContainsFunc(*t.known, failure.isLike); kept {
 		failure.Example = result
 	}

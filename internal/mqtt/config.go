@@ -97,7 +97,7 @@ type Config struct {
 
 func (c Config) connect(ctx context.Context) (net.Conn, error) {
 	if c.WebSocket {
-		request := web.Request{URL: c.url("", "http"), Route: web.Route{TLS: c.TLS}}
+		request := web.Request{URL: c.url("", "http"), TLS: c.TLS}
 		upgraded, err := socket.Config{Client: c.Web, Request: request, Subprotocols: []string{"mqtt"}}.Upgrade(ctx)
 		if err != nil {
 			return nil, err

@@ -21,7 +21,7 @@ func writeLegacy(w io.Writer, packet packets.Packet) error {
 		}
 	case *packets.Publish:
 		old = &legacy.PublishPacket{
-			FixedHeader: legacy.FixedHeader{MessageType: legacy.Publish, Qos: p.QoS, Retain: p.Retain}, TopicName: p.Topic, MessageID: p.PacketID, Payload: p.Payload,
+			MessageType: legacy.Publish, Qos: p.QoS, Retain: p.Retain, TopicName: p.Topic, MessageID: p.PacketID, Payload: p.Payload,
 		}
 	case *packets.Subscribe:
 		only := p.Subscriptions[0]

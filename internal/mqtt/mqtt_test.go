@@ -25,7 +25,7 @@ func TestConformance(t *testing.T) {
 		t.Run(variant, func(t *testing.T) {
 			wiretest.Run(t, func(t *testing.T) wiretest.Fixture {
 				broker := brokertest.StartMosquitto(t)
-				config := Config{Address: Address{Host: broker.Plain}, Legacy: variant == "3.1.1"}
+				config := Config{Host: broker.Plain, Legacy: variant == "3.1.1"}
 				if variant == "WebSocket" {
 					config.Address, config.Web = Address{Host: broker.WebSocket, WebSocket: true}, web.NewClient(nil, 10*time.Second, &secret.Set{})
 				}
@@ -55,7 +55,7 @@ func scripted(t *testing.T, answers ...string) wire.Conn {
 			}
 		}
 	}()
-	conn := connect(Config{Address: Address{Host: listener.Addr().String()}})
+	conn := connect(Config{Host: listener.Addr().String()})
 	t.Cleanup(conn.Close)
 	return conn
 }

@@ -59,12 +59,11 @@ func version1(t *testing.T) (string, []Record) {
 		t.Fatal(err)
 	}
 	return string(text), []Record{
-		{Line: 2, Side: Fetched, Message: wire.Message{
+		{Line: 2, Side: Fetched,
 			Topic: "orders", Partition: 2, Offset: 7, Time: time.UnixMilli(1700000000123), Compression: "zstd", Key: []byte{0xff, 0},
-			Headers: []wire.Header{{Name: "a", Value: []byte("1")}, {Name: "a"}, {Value: []byte{}}}, Value: []byte("{\"é\":\"\\\"}\r\n\t"),
-		}},
-		{Line: 3, Side: Produced, Message: wire.Message{Topic: "receipts", Offset: wire.Unset, Key: []byte{}}},
-		{Line: 4, Message: wire.Message{Topic: "orders", Time: time.UnixMilli(0), Value: []byte{}}},
+			Headers: []wire.Header{{Name: "a", Value: []byte("1")}, {Name: "a"}, {Value: []byte{}}}, Value: []byte("{\"é\":\"\\\"}\r\n\t")},
+		{Line: 3, Side: Produced, Topic: "receipts", Offset: wire.Unset, Key: []byte{}},
+		{Line: 4, Topic: "orders", Time: time.UnixMilli(0), Value: []byte{}},
 	}
 }
 

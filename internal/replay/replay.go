@@ -71,7 +71,7 @@ type input struct {
 
 // New returns a replay that has read nothing yet.
 func New(name string, file *io.SectionReader, options Options) *Replay {
-	return &Replay{Options: options, file: file, inputs: map[string]*input{}, Verdict: Verdict{Version: verdictVersion, File: name, Topics: []*Topic{}}}
+	return &Replay{Options: options, file: file, inputs: map[string]*input{}, Version: verdictVersion, File: name, Topics: []*Topic{}}
 }
 
 func (r *Replay) target(topic string) string {

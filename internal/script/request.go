@@ -45,7 +45,7 @@ func RequestOf(sent *expr.Request) *Request {
 	r := &Request{Method: Text{Written: sent.Method}, URL: Text{Written: sent.URL}, Body: Text{Written: string(sent.Body)}}
 	for _, name := range slices.Sorted(maps.Keys(sent.Headers)) {
 		for _, text := range sent.Headers[name] {
-			r.Headers = append(r.Headers, Header{Name: name, Text: Text{Written: text}})
+			r.Headers = append(r.Headers, Header{Name: name, Written: text})
 		}
 	}
 	return r
@@ -186,7 +186,7 @@ func (e *engine) writeHeader(name string, values []string) {
 	r.Headers = append(r.Headers, Header{Name: name, removed: true})
 	for _, text := range values {
 		e.scope.Secrets().Learn(name, text)
-		r.Headers = append(r.Headers, Header{Name: name, Text: Text{Written: text, changed: true}})
+		r.Headers = append(r.Headers, Header{Name: name, Written: text, changed: true})
 	}
 }
 

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Runs one Apache Kafka broker on loopback, for the tests and benchmarks. Needs Java 17, Maven and OpenSSL.
+# Runs one Apache Kafka broker on loopback, for the tests and benchmarks. Needs Java 25, Maven 3.10 and OpenSSL.
 #
 #   kafka.sh start          fetch the jars if needed, format new storage, start, and wait until it answers
 #   kafka.sh env            print the variables that point the tests at it: eval "$(kafka.sh env)"

@@ -1,5 +1,5 @@
 <?xml version="1.0" encoding="UTF-8"?>
-<!-- The jars for oldest.sh. The ZooKeeper client that came with that Kafka does not work on Java 17. -->
+<!-- The jars for oldest.sh. The ZooKeeper client that came with that Kafka does not work on Java 14 or later. -->
 <project xmlns="http://maven.apache.org/POM/4.0.0">
   <modelVersion>4.0.0</modelVersion>
   <groupId>apigenie</groupId>

@@ -20,7 +20,7 @@
     <dependency>
       <groupId>org.slf4j</groupId>
       <artifactId>slf4j-simple</artifactId>
-      <version>1.7.36</version>
+      <version>1.7.36</version> <!-- that of Kafka's own slf4j-api -->
     </dependency>
   </dependencies>
 </project>

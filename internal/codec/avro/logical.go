@@ -4,8 +4,7 @@ import (
 	"encoding/binary"
 	"strings"
 	"time"
-
-	"github.com/google/uuid"
+	"uuid"
 
 	"apigenie/internal/codec"
 	"apigenie/internal/value"
