@@ -8,7 +8,9 @@ let running: { client: LanguageClient; tests: Tests } | undefined;
 
 export async function activate(context: vscode.ExtensionContext): Promise<void> {
   const choices = new Choices(context.workspaceState);
-  const restart = () => deactivate().then(() => start(choices));
+  // In turn, since granting trust also changes the settings, and two clients cannot register the same command.
+  let latest = Promise.resolve();
+  const restart = () => (latest = latest.then(deactivate, deactivate).then(() => start(choices)));
   const command = (name: string, act: (server: NonNullable<typeof running>, editor: vscode.TextEditor) => Promise<void>) =>
     vscode.commands.registerCommand(`apigenie.${name}`, async () => {
       const editor = vscode.window.activeTextEditor;
@@ -28,7 +30,7 @@ export async function activate(context: vscode.ExtensionContext): Promise<void> 
     vscode.workspace.onDidGrantWorkspaceTrust(restart),
     vscode.workspace.onDidChangeConfiguration((change) => change.affectsConfiguration('apigenie') && restart()),
   );
-  await start(choices);
+  await restart();
 }
 
 async function start(choices: Choices): Promise<void> {
