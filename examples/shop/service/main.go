@@ -32,10 +32,11 @@ func main() {
 }
 
 func serve(ctx context.Context, broker, fault string) error {
-	// It reads from the start and passes over old orders, because kgo's AfterMilli can skip one that comes as it starts.
+	// It reads from the start and passes over old orders, so that none can slip by while it looks up its offsets.
+	// Its polls are short because the first may cover only some partitions, and hold up the others.
 	started := time.Now().Truncate(time.Millisecond)
 	client, err := kgo.NewClient(kgo.SeedBrokers(broker), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
-		kgo.MetadataMinAge(50*time.Millisecond))
+		kgo.MetadataMinAge(50*time.Millisecond), kgo.FetchMaxWait(100*time.Millisecond))
 	if err != nil {
 		return err
 	}
