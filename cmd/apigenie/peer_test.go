@@ -65,7 +65,7 @@ func (p *peer) context() context.Context {
 func (p *peer) client(options ...kgo.Opt) *kgo.Client {
 	defaults := []kgo.Opt{
 		kgo.SeedBrokers(p.address), kgo.RecordPartitioner(kgo.ManualPartitioner()), kgo.ProducerLinger(0),
-		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(20 * time.Millisecond),
+		kgo.ProducerBatchCompression(kgo.NoCompression()), kgo.MetadataMinAge(20 * time.Millisecond), kgo.FetchMaxWait(50 * time.Millisecond),
 		kgo.RetryBackoffFn(func(int) time.Duration { return 20 * time.Millisecond }), kgo.UnknownTopicRetries(500), kgo.DisableClientMetrics(),
 	}
 	client, err := kgo.NewClient(append(defaults, options...)...)
@@ -201,7 +201,7 @@ func consume(ts *testscript.TestScript, _ bool, args []string) {
 		return strconv.Quote(string(data))
 	}
 	fmt.Fprint(ts.Stdout(), "")
-	client := p.client(kgo.ConsumeTopics(args[0]), kgo.FetchMaxWait(50*time.Millisecond))
+	client := p.client(kgo.ConsumeTopics(args[0]))
 	for left := p.count(args[0]); left > 0; {
 		fetches := client.PollFetches(p.context())
 		ts.Check(fetches.Err())
