@@ -24,8 +24,8 @@ type body struct {
 type chunk struct {
 	text *expr.Template
 	// A file whose path holds a variable is read when it is sent.
-	path *expr.Template
-	read func(path string) ([]byte, error)
+	path *filePath
+	read diag.ReadFunc
 }
 
 // bodyStyle is how a body's lines are put together.
@@ -143,13 +143,12 @@ func (c *compilation) includeFile(b *body, line parser.Line, hasRecord bool) *di
 	n := c.needsOf(path, c.region.index, nil)
 	b.needs.add(n)
 	written, err := path.Text(c.trial)
-	isSaved := c.mayBeSaved(c.path(written)) && (line.Kind == parser.FileLine || slices.Contains(c.saved, absolute(c.path(written))))
+	isSaved := c.isSaved(c.path(written)) || line.Kind == parser.FileLine && c.mayBeSaved(c.path(written))
 	if b.needs.add(needs{dynamic: isSaved}); err != nil || n.varies() || isSaved {
 		if line.Kind == parser.TemplateFileLine && !c.hasErrorIn(line.Path) {
 			c.report(diag.Unsupported("a <@ file whose path or text is not known before the run").At(line.Path).WithHint("use < to send its bytes as they are"))
 		}
-		read, dir := c.Read, c.dir
-		b.chunks = append(b.chunks, chunk{path: path, read: func(written string) ([]byte, error) { return read(resolvePath(dir, written)) }})
+		b.chunks = append(b.chunks, chunk{path: c.filePath(path, c.isReceived), read: c.Read})
 		return nil
 	}
 	var source *diag.Source
@@ -170,6 +169,11 @@ func (c *compilation) includeFile(b *body, line parser.Line, hasRecord bool) *di
 		c.report(finding)
 	}
 	return source
+}
+
+// readsInRun reports whether a file of the body is read only when it is sent. A nil body has none.
+func (b *body) readsInRun() bool {
+	return b != nil && slices.ContainsFunc(b.chunks, func(c chunk) bool { return c.path != nil })
 }
 
 // render returns the body's bytes. Exact is as for expr.Template.Bytes.
@@ -195,12 +199,12 @@ func (c chunk) render(scope *expr.Scope) (data []byte, exact bool, err error) {
 	if c.text != nil {
 		return c.text.Bytes(scope)
 	}
-	path, err := c.path.Text(scope)
+	path, err := c.path.resolve(scope, "file.unreadable")
 	if err != nil {
 		return nil, false, err
 	}
 	if data, err = c.read(path); err != nil {
-		return nil, false, diag.From(err, "file.unreadable").At(c.path.Span)
+		return nil, false, diag.From(err, "file.unreadable").At(c.path.span)
 	}
 	return data, false, nil
 }

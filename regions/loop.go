@@ -19,6 +19,8 @@ const maxPasses = 100_000
 type loop struct {
 	at   diag.Span
 	noun string
+	// receivedItem is the name of its item, if its list comes from a response.
+	receivedItem string
 	// begin returns what gives the variables of each pass in turn.
 	begin func(*expr.Scope) (passes, error)
 }
@@ -59,8 +61,11 @@ func (c *compilation) compileLoop(written directives) *loop {
 		c.supplyResponse(c.region)
 		l.begin = whileLoop(c.operand(condition))
 	case isFor && isOf && list.Text() != "":
-		l.begin = listLoop(name.Text(), c.operand(list))
-		c.local[name.Text()] = true
+		items := c.operand(list)
+		if c.isReceived(items) {
+			l.receivedItem = name.Text()
+		}
+		l.begin, c.local[name.Text()] = listLoop(name.Text(), items), true
 	case isFor && !isOf && rest.Text() != "":
 		l.begin = countLoop(c.operand(rest))
 	default:
@@ -111,9 +116,12 @@ func countLoop(number *expr.Template) func(*expr.Scope) (passes, error) {
 // compileData reads the rows. A load test's region takes only the first when it is run.
 func (c *compilation) compileData(path diag.Span, isLoad bool) *loop {
 	l := &loop{at: c.aboveRequest(path), noun: "row"}
-	written, err := c.template(path, false).Text(c.trial)
+	template := c.template(path, false)
+	written, err := template.Text(c.trial)
 	var table *rows.Table
-	if err == nil {
+	if err == nil && c.isSaved(c.path(written)) {
+		err = diag.Unsupported("@data from a file that the run saves").WithHint("go through the response itself, with @loop for row of NAME")
+	} else if err == nil {
 		table, err = rows.Read(c.Read, c.path(written))
 	}
 	if err != nil {
@@ -129,7 +137,12 @@ func (c *compilation) compileData(path diag.Span, isLoad bool) *loop {
 	if c.region.Load.Rows = table.Rows; isLoad {
 		count = 1
 	}
-	l.begin = func(*expr.Scope) (passes, error) {
+	l.begin = func(scope *expr.Scope) (passes, error) {
+		if now, err := template.Text(scope); err != nil {
+			return nil, err
+		} else if now != written {
+			return nil, mistake("data.invalid", "choose the file with --var or an environment", "the rows were read from %s before the run, and the path is now %s", written, now)
+		}
 		return fixedPasses(count, func(index int) *value.Object { return table.Rows[index] })
 	}
 	return l

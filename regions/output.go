@@ -17,11 +17,8 @@ import (
 
 // output is a >> line.
 type output struct {
-	path      *expr.Template
-	dir       string
+	path      *filePath
 	overwrite bool
-	// data lists the parts of the path that a response may have supplied.
-	data []*expr.Reference
 }
 
 func (c *compilation) compileOutputs(tree *parser.Region) (outputs []*output) {
@@ -29,25 +26,24 @@ func (c *compilation) compileOutputs(tree *parser.Region) (outputs []*output) {
 		if c.region.StandIn {
 			c.report(diag.Errorf("output.invalid", "a stand-in has no response to save").At(line).WithHint("read its records with a region of their own"))
 		}
-		mark, path := line.Word()
-		o := &output{path: c.template(path, false), dir: c.dir, overwrite: mark.Text() == ">>!"}
-		for _, r := range o.path.References() {
-			if n := c.needsOfReference(r, c.region.index, nil); n.assigned || len(n.responses) > 0 {
-				o.data = append(o.data, r)
-			}
-		}
-		saved := ""
-		if text, err := o.path.Text(c.trial); err == nil && !c.needsOf(o.path, c.region.index, nil).varies() {
+		mark, written := line.Word()
+		path, saved := c.template(written, false), ""
+		if text, err := path.Text(c.trial); err == nil && !c.needsOf(path, c.region.index, nil).varies() {
 			saved = absolute(c.path(text))
 		}
-		outputs, c.saved = append(outputs, o), append(c.saved, saved)
+		// What a script or a loop gives may have come from a response too.
+		isForeign := func(t *expr.Template) bool { return c.isReceived(t) || c.needsOf(t, c.region.index, nil).assigned }
+		outputs, c.saved = append(outputs, &output{c.filePath(path, isForeign), mark.Text() == ">>!"}), append(c.saved, saved)
 	}
 	return outputs
 }
 
-// mayBeSaved reports whether an earlier >> may write a file, which then cannot be read before the run.
+// isSaved reports whether an earlier >> writes a file, which then cannot be read before the run.
+func (c *compilation) isSaved(path string) bool { return slices.Contains(c.saved, absolute(path)) }
+
+// mayBeSaved is also true if the path of an earlier >> is not known yet.
 func (c *compilation) mayBeSaved(path string) bool {
-	return slices.Contains(c.saved, absolute(path)) || slices.Contains(c.saved, "")
+	return c.isSaved(path) || slices.Contains(c.saved, "")
 }
 
 // saveOutputs writes an HTTP body's bytes, or the JSON of the records' values, to the region's files. The response may be nil.
@@ -56,24 +52,19 @@ func (f *fileRun) saveOutputs(region *Region, response *expr.Response) error {
 		return nil
 	}
 	for _, o := range region.outputs {
-		path, err := o.path.Text(f.scope)
+		path, err := o.path.resolve(f.scope, "output.invalid")
 		if err != nil {
 			return err
-		}
-		for _, r := range o.data {
-			if text, _ := f.scope.Peek(r, region.index); text != "" && !filepath.IsLocal(strings.ReplaceAll(text, `\`, "/")) {
-				return diag.Errorf("output.invalid", "%s is %q, which leads out of the folder", r.Whole, text).At(r.Span)
-			}
 		}
 		data := response.Bytes
 		if region.exchange != nil {
 			data = append(value.AppendJSON(nil, response.Body), '\n')
 		}
-		if path = resolvePath(o.dir, path); f.session.Saved != nil {
+		if f.session.Saved != nil {
 			f.session.Saved(path)
 		}
 		if err := o.write(path, data); err != nil {
-			return diag.Errorf("output.failed", "the response cannot be saved: %v", err).At(o.path.Span)
+			return diag.Errorf("output.failed", "the response cannot be saved: %v", err).At(o.path.span)
 		}
 	}
 	return nil
