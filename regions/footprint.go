@@ -8,7 +8,7 @@ import (
 	"apigenie/internal/wire"
 )
 
-// Footprint is what a file does that could make another file's region count a record that is not meant for it.
+// Footprint is what a file does that could make another file's region count a record, or send a file, that is not meant for it.
 type Footprint struct {
 	topics map[string]bool
 	// anyTopic is whether a topic is known only in the run.
@@ -16,6 +16,8 @@ type Footprint struct {
 	calls    bool // it sends HTTP requests
 	// overhears is whether a region only reads, and takes whatever comes.
 	overhears bool
+	// saves is whether it has a >> line, and sendsSaved whether it has a < line whose file is read only in the run.
+	saves, sendsSaved bool
 }
 
 // Footprint works out the file's topics, as far as that needs no response.
@@ -23,6 +25,8 @@ func (p *Plan) Footprint() *Footprint {
 	f := &Footprint{topics: map[string]bool{}}
 	scope := expr.NewScope(p.variables, &secret.Set{})
 	for _, region := range p.Regions {
+		f.saves = f.saves || len(region.outputs) > 0
+		f.sendsSaved = f.sendsSaved || slices.ContainsFunc(region.bodies(), (*body).readsInRun)
 		x := region.exchange
 		if x == nil {
 			f.calls = true
@@ -47,6 +51,20 @@ func (p *Plan) Footprint() *Footprint {
 		f.overhears = f.overhears || x.parts == 0 && len(x.where) == 0
 	}
 	return f
+}
+
+// bodies lists all that a region may send. Some may be nil.
+func (r *Region) bodies() (all []*body) {
+	switch {
+	case r.exchange != nil:
+		for _, p := range slices.Concat(r.exchange.stages...) {
+			all = append(all, p.value)
+		}
+		return all
+	case r.http.body.graphQL != nil:
+		return []*body{r.http.body.graphQL.query, r.http.body.graphQL.variables}
+	}
+	return []*body{r.http.body.text}
 }
 
 // mqttFootprint lists a region's response topics, and its client id, which a broker gives to one connection at a time.
@@ -78,6 +96,8 @@ func (f *Footprint) Clash(other *Footprint) string {
 		return "a topic is not known before the run"
 	case f.calls && other.calls && (f.overhears || other.overhears):
 		return "a region without @where could count what the other's HTTP requests cause"
+	case f.saves && other.sendsSaved || other.saves && f.sendsSaved:
+		return "one may send a file that the other saves"
 	}
 	return ""
 }
