@@ -273,7 +273,7 @@ func (c *conversation) asksToRead() bool {
 	// With a @consumer, a timeout or a topic may be for that alone. Under load, a timeout may be for the sends.
 	implied := len(x.consumers) == 0 && (x.parts == 0 || r.timeout != nil && c.meter == nil)
 	return implied || len(r.scripts.streaming) > 0 || x.waits > 0 || x.subscribe != nil || x.expect != nil || x.from != nil || x.kafka.group != nil ||
-		x.match != nil || len(x.where) > 0 || slices.ContainsFunc(r.assertions, looksAtRecords)
+		x.match != nil || len(x.where) > 0 || slices.ContainsFunc(r.assertions, looksAtRecords) || r.scripts.lookAtRecords()
 }
 
 func looksAtRecords(a *assert.Assertion) bool {

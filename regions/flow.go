@@ -42,7 +42,11 @@ func (c *compilation) compileFlow(u *unit, written directives) {
 	region.unlogged, c.local = len(written["no-log"]) > 0, map[string]bool{}
 	var steps []step
 	for _, r := range u.refs {
-		steps = append(steps, c.compileRef(r))
+		s := c.compileRef(r)
+		if r.required {
+			s.at = c.aboveRequest(s.at)
+		}
+		steps = append(steps, s)
 	}
 	for _, d := range written["prompt"] {
 		steps = append(steps, c.compilePrompt(d))
@@ -212,15 +216,28 @@ const confirmation = "confirm"
 
 func (c *compilation) compileNote(d parser.Directive) step {
 	ask := c.question(confirmation, cmp.Or(d.Value.Text(), "Send "+c.region.label()+"?")+" (yes or no)", "yes", d.Span)
-	given := c.Variables[confirmation]
+	given, isGiven := c.Variables[confirmation]
+	if _, understood := readYesOrNo(given); isGiven && !understood {
+		c.report(diag.Errorf("prompt.unanswered", "%s is %q, which is neither yes nor no", confirmation, given).At(d.Span).WithHint("pass --var %s=yes", confirmation))
+	}
 	return step{at: c.aboveRequest(d.Span), setsUp: true, do: func(_ context.Context, _ *fileRun, result *event.Result) (err error) {
 		answer := given
 		if ask != nil {
 			answer, err = ask()
 		}
-		if answer = strings.ToLower(strings.TrimSpace(answer)); err == nil && answer != "y" && answer != "yes" {
+		if yes, _ := readYesOrNo(answer); err == nil && !yes {
 			result.Skip(diag.Errorf("region.disabled", "it was not confirmed").At(d.Span))
 		}
 		return err
 	}}
+}
+
+func readYesOrNo(answer string) (yes, understood bool) {
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "y", "yes", "true":
+		return true, true
+	case "n", "no", "false":
+		return false, true
+	}
+	return false, false
 }

@@ -32,6 +32,18 @@ type scripts struct {
 type compiledScript struct {
 	parser.Script
 	program *script.Program
+	// looksAtBody is whether its code has the words for a response's body or records.
+	looksAtBody bool
+}
+
+// lookAtRecords reports whether one of the region's own scripts would pass or fail on what the region reads.
+func (s *scripts) lookAtRecords() bool {
+	return slices.ContainsFunc(s.onResponse, func(one *compiledScript) bool { return one.looksAtBody && !one.Everywhere })
+}
+
+// hasTests reports whether a ?? line or a script of the region's own is to see its response.
+func (r *Region) hasTests() bool {
+	return len(r.assertions) > 0 || slices.ContainsFunc(r.scripts.onResponse, func(one *compiledScript) bool { return !one.Everywhere })
 }
 
 // fileScripts is what the regions of a plan share.
@@ -156,6 +168,9 @@ func (c *compilation) compileScript(written parser.Script) *compiledScript {
 		code = source.Span(0, len(source.Text))
 		c.supplyScripts([]parser.Script{{Code: code}})
 	}
+	words := strings.FieldsFunc(code.Text(), func(r rune) bool { return !isNameRune(r) })
+	compiled.looksAtBody = slices.Contains(words, "response") &&
+		slices.ContainsFunc(words, func(word string) bool { return word == "body" || word == "parsedBody" || word == "records" })
 	var findings diag.List
 	known := len(shared.compiler.Imported)
 	compiled.program, findings = shared.compiler.Compile(kind, code)

@@ -42,7 +42,7 @@ func settingOf[T any](c *compilation, template *expr.Template, code string, pars
 
 func (c *compilation) hasErrorIn(span diag.Span) bool {
 	return slices.ContainsFunc(c.plan.Findings[c.before:], func(f *diag.Finding) bool {
-		return f.Span.Source == span.Source && span.Start <= f.Span.Start && f.Span.Start <= span.End
+		return f.Severity == diag.Error && f.Span.Source == span.Source && span.Start <= f.Span.Start && f.Span.Start <= span.End
 	})
 }
 

@@ -52,24 +52,29 @@ func (f *fileRun) startStandIn(ctx context.Context, region *Region, result *even
 	}
 	c.settleRole()
 	c.showSubscriptions()
-	connecting, cancel := c.patience(ctx)
-	defer cancel()
-	if c.topic != "" && c.plan.parts > 0 {
-		if err := c.conn.Prepare(connecting, c.topic); err != nil {
-			return nil, err
-		}
-	}
-	marks, err := f.marks(connecting, c, topicsOf(c.subscriptions))
-	if err == nil {
-		err = c.watch(connecting, marks)
-	}
-	if err != nil {
+	if err := f.connectStandIn(ctx, c); err != nil {
+		c.close()
 		return nil, err
 	}
 	s := &standIn{conversation: c, guard: &sync.Mutex{}, lane: f.lane}
 	s.compose = s.fromParts
 	s.start(ctx)
 	return s, nil
+}
+
+func (f *fileRun) connectStandIn(ctx context.Context, c *conversation) error {
+	ctx, cancel := c.patience(ctx)
+	defer cancel()
+	if c.topic != "" && c.plan.parts > 0 {
+		if err := c.conn.Prepare(ctx, c.topic); err != nil {
+			return err
+		}
+	}
+	marks, err := f.marks(ctx, c, topicsOf(c.subscriptions))
+	if err != nil {
+		return err
+	}
+	return c.watch(ctx, marks)
 }
 
 func (s *standIn) start(ctx context.Context) {
@@ -201,7 +206,7 @@ func (s *standIn) account(before lengths) {
 	}
 	if s.session.Live {
 		s.counted, s.bytes, s.result = nil, 0, &event.Result{Region: s.result.Region, Status: event.Passed}
-	} else if len(s.region.assertions) == 0 || !s.region.Selected {
+	} else if !s.region.Selected || !s.region.hasTests() {
 		for _, c := range s.counted[min(len(s.counted), keptRecords):] {
 			delete(s.result.Matches, c.record)
 		}
