@@ -92,8 +92,6 @@ func Keys() []string {
 // Finder reads each project file once. It is not safe for concurrent use.
 type Finder struct {
 	Read diag.ReadFunc
-	// Found lists the files so far.
-	Found []*File
 
 	byFolder map[string]*File
 	none     File
@@ -113,7 +111,7 @@ func (f *Finder) Find(dir string) *File {
 	switch source, err := f.source(filepath.Join(dir, Name)); {
 	case source != nil || err != nil:
 		file = &File{Path: filepath.Join(dir, Name), source: source}
-		if f.Found = append(f.Found, file); err != nil {
+		if err != nil {
 			file.Findings.Add(diag.From(err, "file.unreadable"))
 		} else {
 			file.parse()
@@ -139,6 +137,11 @@ func (f *Finder) source(path string) (*diag.Source, error) {
 	data, err := f.Read(path)
 	switch {
 	case errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR):
+		// Passing over it would run the files without their contracts.
+		misnamed := strings.TrimSuffix(path, ".yaml") + ".yml"
+		if _, err := f.Read(misnamed); err == nil {
+			return nil, diag.Errorf("project.invalid", "%s is not read under that name", misnamed).WithHint("rename it to %s", Name)
+		}
 		return nil, nil
 	case err != nil:
 		return nil, err
