@@ -20,7 +20,8 @@ type reports struct {
 	onStdout bool
 }
 
-// openReports creates the files before the run, so that one that cannot be written stops it from starting.
+// openReports creates the files before the run, so that one that cannot be written stops it from starting. It
+// refuses the named inputs, and any file that the process is known to have read.
 func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 	r := &reports{}
 	paths := make([]string, len(arguments))
@@ -34,7 +35,7 @@ func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 			return nil, usage("%q is not a report format", format).WithHint("there are %s", strings.Join(slices.Sorted(maps.Keys(reporter.Formats)), ", "))
 		case named && path == "" || slices.Contains(paths[:i], paths[i]):
 			return nil, usage("each report needs a place of its own").WithHint("write --report %s=FILE", format)
-		case paths[i] != "" && (isInput(path) || slices.ContainsFunc(inputs, func(input string) bool { return absolute(input) == paths[i] })):
+		case paths[i] != "" && (isInput(path) || p.inputs.has(path) || slices.ContainsFunc(inputs, func(input string) bool { return absolute(input) == paths[i] })):
 			return nil, usage("the report would overwrite %s, which may be an input", path)
 		}
 		r.outputs = append(r.outputs, reporter.Output{Format: format, Writer: p.stdout})

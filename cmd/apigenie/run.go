@@ -83,13 +83,13 @@ func (p *process) runCommand() *cobra.Command {
 }
 
 func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
-	// The reports come first, so that whatever goes wrong, an earlier run's do not stand for this one.
+	terminal := p.terminal(paths)
+	suite, options, findings := p.prepare(f, paths, terminal)
+	// Even after a mistake, so that an earlier run's reports do not stand for this one.
 	reports, err := p.openReports(f.reports, slices.Concat(paths, f.specs, f.mocks))
 	if err != nil {
 		return err
 	}
-	terminal := p.terminal(paths)
-	suite, options, findings := p.prepare(f, paths, terminal)
 	report := reporter.New(p.secrets, f.console(p, reports.onStdout), reports.outputs, suite.files())
 	report.Annotations = p.annotations(reports.onStdout)
 	p.console(p.stderr).Findings(findings)
@@ -109,6 +109,9 @@ func (p *process) run(ctx context.Context, f *runFlags, paths []string) error {
 
 // prepare compiles a suite, and makes its session's options but for the sink.
 func (p *process) prepare(f *runFlags, paths []string, terminal *terminal) (*suite, regions.Options, diag.List) {
+	if p.inputs == nil && len(f.reports) > 0 { // so that no report takes the place of one
+		p.inputs = newInputs()
+	}
 	project, err := p.newProject(f.projectFlags)
 	options := regions.Options{
 		Secrets: p.secrets, Bail: f.bail, Saved: p.inputs.wrote,

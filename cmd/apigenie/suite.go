@@ -203,7 +203,8 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 			runInOrder(ctx, session, s.plans, report)
 		}
 	}); err != nil {
-		return err
+		refuse(report, diag.From(err, "broker.failed"))
+		return exitUnusable
 	}
 	coverage := ended.Coverage(s.contracts)
 	if refuseIfAllSkipped(ctx, report) {
@@ -224,9 +225,14 @@ func refuseIfAllSkipped(ctx context.Context, report *reporter.Reporter) bool {
 	if report.Ran() || outcome(ctx, report.Summary()) != nil {
 		return false
 	}
-	report.Note(diag.List{allSkipped()}, "")
-	report.Refused(diag.List{allSkipped()})
+	refuse(report, allSkipped())
 	return true
+}
+
+// refuse shows why a run cannot pass, on the console and in its reports.
+func refuse(report *reporter.Reporter, why *diag.Finding) {
+	report.Note(diag.List{why}, "")
+	report.Refused(diag.List{why})
 }
 
 // runInOrder keeps results from the console for as long as a script may yet make a secret of something in them.

@@ -20,6 +20,8 @@ type inputs struct {
 	written []string
 }
 
+func newInputs() *inputs { return &inputs{states: map[string]fs.FileInfo{}} }
+
 func (in *inputs) note(path string) {
 	if in == nil {
 		return
@@ -29,6 +31,17 @@ func (in *inputs) note(path string) {
 	if _, known := in.states[path]; !known {
 		in.states[path], _ = os.Stat(path)
 	}
+}
+
+// has reports whether a file was read, under this name or another.
+func (in *inputs) has(path string) bool {
+	file, err := os.Stat(path)
+	if in == nil || err != nil || !file.Mode().IsRegular() {
+		return false
+	}
+	in.mu.Lock()
+	defer in.mu.Unlock()
+	return slices.ContainsFunc(slices.Collect(maps.Values(in.states)), func(read fs.FileInfo) bool { return os.SameFile(read, file) })
 }
 
 func (in *inputs) wrote(path string) {
@@ -88,7 +101,7 @@ func (p *process) watch(ctx context.Context, f *runFlags, arguments []string) er
 	}
 	ctx, console := interruptible(ctx), p.console(p.stderr)
 	for {
-		p.inputs = &inputs{states: map[string]fs.FileInfo{}}
+		p.inputs = newInputs()
 		p.inputs.states = p.inputs.now(arguments)
 		once, end := context.WithCancel(ctx)
 		flags := *f // the selection keeps what it has seen
