@@ -194,50 +194,84 @@ func (f *fileRun) pickItem(region *Region, n int64, result *event.Result) bool {
 
 // runLoop runs and reports each pass, and returns the worst of them. Result holds what the steps above the loop found.
 func (f *fileRun) runLoop(ctx context.Context, region *Region, l *loop, result *event.Result) event.Status {
-	worst, list := event.Skipped, []any{}
+	worst, responses := event.Skipped, []*expr.Response{}
+	f.forgetPasses(region)
+	defer func() { f.rememberList(region, responses) }()
 	next, err := l.begin(f.scope)
-	index := 0
-	for ; err == nil && !f.isOver(ctx); index++ {
+	for index := 0; err == nil; index++ {
 		var variables *value.Object
 		var more bool
 		f.scope.Set(expr.IndexName, value.Int(index), expr.ForRegion)
-		if variables, more, err = next(index); err != nil || !more {
+		if variables, more, err = next(index); err != nil {
+			break
+		} else if !more && index > 0 {
+			return worst
+		} else if !more {
+			result.Skip(diag.Errorf("loop.empty", "its loop has no passes").At(l.at))
 			break
 		}
-		for name, v := range variables.All() {
-			f.scope.Set(name, v, expr.ForRegion)
+		if result.Iteration = fmt.Sprintf("%s %d", l.noun, index+1); f.isOver(ctx) {
+			if result.Status == event.Passed { // so that a loop which was cut short does not look whole
+				result.Status = event.Skipped
+			}
+			break
 		}
-		result.Iteration = fmt.Sprintf("%s %d", l.noun, index+1)
-		response := f.runPass(ctx, region, result, index == 0)
-		for name := range variables.All() {
-			f.scope.Unset(name, expr.ForRegion)
-		}
-		for _, name := range region.responseNames() {
-			f.scope.SetResponse(name+strconv.Itoa(index), response)
-		}
-		if response != nil && region.Name != "" {
-			list = append(list, response.Object())
+		if response := f.runPassWith(ctx, region, index, variables, result); response != nil && region.Name != "" {
+			responses = append(responses, response)
 		}
 		if result.Status != event.Skipped && (worst == event.Skipped || worst == event.Passed) {
 			worst = result.Status
 		}
-		// With a condition that such a pass leaves as it was, a loop would never end.
+		// The next pass would be the same, and a condition that this one has left as it was would hold for ever.
 		if result.Status == event.Errored && variables == nil {
 			return worst
 		}
 		result = region.newResult()
 	}
-	for _, name := range region.responseNames() {
-		f.scope.SetResponse(name+"List", &expr.Response{Body: list})
-	}
-	switch {
-	case err != nil:
+	if err != nil {
 		abort(ctx, result, diag.From(err, "directive.value.invalid").At(l.at), region)
-	case index == 0:
-		result.Skip(diag.Errorf("loop.empty", "its loop has no passes").At(l.at))
-	default:
-		return worst
 	}
 	f.conclude(region, result, f.begin(region))
 	return result.Status
+}
+
+// runPassWith runs one pass with its variables, and names its response by its index, as in order0.
+func (f *fileRun) runPassWith(ctx context.Context, region *Region, index int, variables *value.Object, result *event.Result) *expr.Response {
+	for name, v := range variables.All() {
+		f.scope.Set(name, v, expr.ForRegion)
+	}
+	response := f.runPass(ctx, region, result, index == 0)
+	for name := range variables.All() {
+		f.scope.Unset(name, expr.ForRegion)
+	}
+	for _, name := range region.responseNames() {
+		f.scope.SetResponse(name+strconv.Itoa(index), response)
+	}
+	return response
+}
+
+// forgetPasses keeps the responses of a longer run of the loop from standing for this one's.
+func (f *fileRun) forgetPasses(region *Region) {
+	for _, name := range region.responseNames() {
+		var left []any
+		if list := f.scope.Response(name + "List"); list != nil {
+			left, _ = list.Body.([]any)
+		}
+		for index := 0; len(left) > 0 && index < maxPasses; index++ { // a pass may have had no response
+			if pass := name + strconv.Itoa(index); f.scope.Response(pass) != nil {
+				f.scope.SetResponse(pass, nil)
+				left = left[1:]
+			}
+		}
+	}
+}
+
+func (f *fileRun) rememberList(region *Region, responses []*expr.Response) {
+	list := make([]any, len(responses))
+	for i, response := range responses {
+		list[i] = response.Object()
+	}
+	for _, name := range region.responseNames() {
+		f.scope.SetResponse(name+"List", &expr.Response{Body: list})
+	}
 }
