@@ -190,8 +190,12 @@ func (s *suite) withSession(ctx context.Context, options regions.Options, f *run
 }
 
 func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, report *reporter.Reporter) error {
-	if !slices.ContainsFunc(s.plans, func(plan *regions.Plan) bool { return sends(plan) || len(plan.Unsupported) > 0 }) {
-		report.Note(nil, "this shard has nothing to run, since there are more shards than files")
+	// A spare shard may still have files with tests in their scripts or stand-ins.
+	isSpare := !slices.ContainsFunc(s.plans, func(plan *regions.Plan) bool { return sends(plan) || len(plan.Unsupported) > 0 })
+	if isSpare {
+		report.Note(nil, "this shard has nothing to send, since there are more shards than files with requests")
+	}
+	if len(s.plans) == 0 {
 		report.Conclude(nil)
 		return nil
 	}
@@ -207,7 +211,7 @@ func (s *suite) run(ctx context.Context, options regions.Options, f *runFlags, r
 		return exitUnusable
 	}
 	coverage := ended.Coverage(s.contracts)
-	if refuseIfAllSkipped(ctx, report) {
+	if !isSpare && refuseIfAllSkipped(ctx, report) {
 		report.Conclude(coverage)
 		return exitUnusable
 	}
