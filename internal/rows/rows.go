@@ -2,6 +2,7 @@
 package rows
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/csv"
 	"encoding/json"
@@ -10,6 +11,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/tidwall/jsonc"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/value"
@@ -21,6 +24,11 @@ type Table struct {
 	Rows    []*value.Object
 }
 
+const (
+	objectHint = `each row is an object, as in {"sku": "A-1"}`
+	headerHint = "the first line names the columns"
+)
+
 // Read takes a .json file as an array of objects, a .jsonl file as one on each line, and any other as CSV with a header
 // row. The error is a *diag.Finding that gives its place in the message, since a row may hold a secret.
 func Read(read diag.ReadFunc, path string) (*Table, error) {
@@ -30,23 +38,21 @@ func Read(read diag.ReadFunc, path string) (*Table, error) {
 		finding.Message, finding.Span = mistake(finding.Span, "%s", finding.Message).Message, diag.Span{}
 		return nil, finding
 	}
-	table := &Table{}
+	table, hint := &Table{}, objectHint
 	switch strings.ToLower(filepath.Ext(path)) {
 	case ".json":
 		err = table.readJSON(source.Span(0, len(source.Text)))
 	case ".jsonl", ".ndjson":
 		for start := 0; start < len(source.Text) && err == nil; {
 			line, _, _ := strings.Cut(source.Text[start:], "\n")
-			if strings.TrimSpace(line) != "" {
-				err = table.readJSON(source.Span(start, start+len(line)))
-			}
+			err = table.readJSON(source.Span(start, start+len(line)))
 			start += len(line) + 1
 		}
 	default:
-		err = table.readCSV(source)
+		err, hint = table.readCSV(source), headerHint
 	}
 	if err == nil && len(table.Rows) == 0 {
-		err = diag.Errorf("data.invalid", "%s has no rows", path).WithHint("in CSV, the first line names the columns")
+		err = diag.Errorf("data.invalid", "%s has no rows", path).WithHint("%s", hint)
 	}
 	return table, err
 }
@@ -59,8 +65,13 @@ func mistake(at diag.Span, format string, args ...any) *diag.Finding {
 	return finding
 }
 
+// readJSON takes comments and trailing commas, as in an environment file.
 func (t *Table) readJSON(text diag.Span) error {
-	parsed, err := value.Parse([]byte(text.Text()))
+	data := jsonc.ToJSON([]byte(text.Text())) // each byte keeps its place
+	if len(bytes.TrimSpace(data)) == 0 {
+		return nil
+	}
+	parsed, err := value.Parse(data)
 	if err != nil {
 		if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 			text = text.From(max(int(syntax.Offset)-1, 0))
@@ -74,7 +85,7 @@ func (t *Table) readJSON(text diag.Span) error {
 	for _, item := range items {
 		row, ok := item.(*value.Object)
 		if !ok {
-			return mistake(text, "row %d is of type %s", len(t.Rows)+1, value.Kind(item)).WithHint(`each row is an object, as in [{"sku": "A-1"}]`)
+			return mistake(text, "row %d is of type %s", len(t.Rows)+1, value.Kind(item)).WithHint(objectHint)
 		}
 		for name := range row.All() {
 			if !slices.Contains(t.Columns, name) {
@@ -149,12 +160,13 @@ func (t *Table) add(fields []string, at diag.Span) error {
 		for _, field := range fields[:filled] {
 			name := strings.TrimSpace(field)
 			if seen[name] && name != "" {
-				return mistake(at, "two columns are called %s", name).WithHint("the first line names the columns")
+				return mistake(at, "two columns are called %s", name).WithHint(headerHint)
 			}
 			seen[name], t.Columns = true, append(t.Columns, name)
 		}
 	case filled > len(t.Columns) || len(fields) < len(t.Columns):
-		return mistake(at, "the row has %s, and the header has %d", diag.Count(len(fields), "value"), len(t.Columns)).WithHint("put a value that holds the separator in quotes")
+		return mistake(at, "the row has %s, and the header has %d", diag.Count(len(fields), "value"), len(t.Columns)).
+			WithHint(headerHint + ", with no title above it; a value that holds the separator goes in quotes")
 	default:
 		row := &value.Object{}
 		for i, name := range t.Columns {
