@@ -15,10 +15,10 @@ func (w *loading) readDotenvs(dir string) {
 		if !slices.Contains(w.dotenvDirs, dir) {
 			w.dotenvDirs = append(w.dotenvDirs, dir)
 		}
-		w.readDotenv(filepath.Join(dir, ".env"))
+		w.readDotenv(filepath.Join(dir, ".env"), diag.Warning)
 		for _, name := range w.Names {
 			for _, file := range []string{name + ".env", ".env." + name} {
-				if name != "" && file == filepath.Base(file) && w.readDotenv(filepath.Join(dir, file)) {
+				if name != "" && file == filepath.Base(file) && w.readDotenv(filepath.Join(dir, file), diag.Error) {
 					w.defined = append(w.defined, name)
 				}
 			}
@@ -28,8 +28,8 @@ func (w *loading) readDotenvs(dir string) {
 
 // readDotenv follows Node's dotenv, as httpyac and REST Client do. Go's libraries follow the shell instead: they drop
 // $WORD and backslashes from a password, and refuse a name with a hyphen.
-func (w *loading) readDotenv(path string) (found bool) {
-	source := w.source(path, diag.Warning)
+func (w *loading) readDotenv(path string, ifUnreadable diag.Severity) (found bool) {
+	source := w.source(path, ifUnreadable)
 	if source == nil {
 		return false
 	}

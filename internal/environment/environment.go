@@ -32,8 +32,14 @@ type Loader struct {
 
 	projects map[string]*expr.Project // by folder
 	files    map[string]*diag.Source  // nil for one that is not there
+	reported map[findingKey]bool
 	// defined lists the environments that were met, and dotenvDirs where more may be.
 	defined, dotenvDirs []string
+}
+
+type findingKey struct {
+	message string
+	at      diag.Span
 }
 
 // loading is the work for one folder.
@@ -51,7 +57,7 @@ type loading struct {
 // one kind, the nearer to the folder wins.
 func (l *Loader) Load(dir string) *expr.Project {
 	if l.projects == nil {
-		l.projects, l.files = map[string]*expr.Project{}, map[string]*diag.Source{}
+		l.projects, l.files, l.reported = map[string]*expr.Project{}, map[string]*diag.Source{}, map[findingKey]bool{}
 	}
 	if known := l.projects[dir]; known != nil {
 		return known
@@ -94,7 +100,7 @@ func (w *loading) readNamed(path string) {
 	case strings.Contains(name, ".json"):
 		w.readHTTPClient(path, strings.Contains(name, "private") || strings.HasSuffix(name, ".user"))
 	default:
-		w.readDotenv(path)
+		w.readDotenv(path, diag.Error)
 	}
 }
 
@@ -161,7 +167,8 @@ func unquoted(f *diag.Finding) *diag.Finding {
 
 // report leaves out what was found for another folder already.
 func (l *Loader) report(f *diag.Finding) {
-	if !slices.ContainsFunc(l.Findings, func(other *diag.Finding) bool { return other.Message == f.Message && other.Span == f.Span }) {
+	if key := (findingKey{f.Message, f.Span}); !l.reported[key] {
+		l.reported[key] = true
 		l.Findings.Add(f)
 	}
 }
