@@ -52,7 +52,7 @@ function holdsPart(chain, part) {
   if (typeof subject === 'string') return subject.includes(part);
   need(chain, isObject(subject), 'a string, an array or an object');
   if (subject[Symbol.iterator]) return [...subject.values()].some(item => equal(item, part));
-  if (!isObject(part)) throw new TypeError(`an object cannot include ${show(part)}: use property or keys`);
+  if (kind(part) !== 'object') throw new TypeError(`an object cannot include ${show(part)}: use property or keys`);
   return Object.keys(part).every(name => {
     const { found, v } = lookUp(chain, name);
     return found && equal(v, part[name]);

@@ -36,7 +36,8 @@ function deepEqual(a, b, same = Object.is, outer = []) {
   const inner = (x, y) => deepEqual(x, y, same, [...outer, [a, b]]);
   switch (kind(a)) {
     case 'date': case 'number': case 'string': case 'boolean': return Object.is(a.valueOf(), b.valueOf());
-    case 'regexp': case 'error': case 'url': case 'urlsearchparams': return String(a) === String(b);
+    case 'regexp': case 'url': case 'urlsearchparams': return String(a) === String(b);
+    case 'error': if (String(a) !== String(b)) return false; break;
     case 'map': case 'set': return a.size === b.size && pairsUp([...a], [...b], inner);
     case 'arraybuffer': return inner(new Uint8Array(a), new Uint8Array(b));
     case 'promise': case 'weakmap': case 'weakset': return false;
