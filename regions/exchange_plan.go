@@ -83,6 +83,37 @@ func (c *compilation) compileExchange(protocol asyncapi.Protocol, request *parse
 	if c.compileParts(x, request, headers, written); protocol == asyncapi.SSE && x.parts > 0 {
 		c.report(diag.Errorf("body.unexpected", "an SSE region sends nothing").At(slices.Concat(x.stages...)[0].span).WithHint("cause the events with an HTTP region above this one"))
 	}
+	c.compileTopicHeaders(x, headers)
+	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
+	for _, d := range written["consumer"] {
+		x.consumers = append(x.consumers, newSetting(c, d.Value, "directive.value.invalid", parseGroup))
+	}
+	for _, d := range written["where"] {
+		if test := c.assertion(d.Value, assert.OnRecord, false); test != nil {
+			x.where = append(x.where, test)
+		}
+	}
+	c.compileMatch(x, written.value("match"))
+	c.compileMessage(x, written)
+	c.compileFrom(x, written.value("from"))
+	c.compileChannel(x, written.value("channel"))
+	if !x.invalid.IsZero() && !c.hasErrorIn(written.value("spec")) && (c.region.Contract == nil || x.parts == 0) {
+		c.report(diag.Errorf("directive.misplaced", "@invalid needs a contract, and a record that breaks it").At(x.invalid).
+			WithHint("name the document with --spec or # @spec, and give the region a body"))
+	}
+	if acks := x.kafka.acks; acks != nil && acks.literal != nil && *acks.literal == "0" && x.subscribe == nil && x.expect != nil && c.region.Contract == nil {
+		c.report(unplaced("its own topic").At(acks.span()))
+	}
+	return x
+}
+
+func unplaced(topic string) *diag.Finding {
+	return diag.Errorf("acks.unsafe", "with acks: 0, the records sent to %s cannot be told from the ones to read there", topic).
+		WithHint("use acks: 1 or all, which tell us the offsets")
+}
+
+// compileTopicHeaders compiles topic and subscribe, and notes how far their values are known before the run.
+func (c *compilation) compileTopicHeaders(x *exchangeRegion, headers headers) {
 	if text := headers.value("topic"); !text.IsZero() {
 		parse := x.parseTopic
 		if x.parts == 0 {
@@ -102,36 +133,10 @@ func (c *compilation) compileExchange(protocol asyncapi.Protocol, request *parse
 	if x.mqtt != nil {
 		c.compileStems(x.mqtt, filters)
 	}
-	x.expect = newSetting(c, written.value("expect"), "directive.value.invalid", parseExpectation)
-	for _, d := range written["consumer"] {
-		x.consumers = append(x.consumers, newSetting(c, d.Value, "directive.value.invalid", parseGroup))
-	}
-	for _, d := range written["where"] {
-		if test := c.assertion(d.Value, assert.OnRecord, false); test != nil {
-			x.where = append(x.where, test)
-		}
-	}
-	c.compileMatch(x, written.value("match"))
-	c.compileMessage(x, written)
-	c.compileFrom(x, written.value("from"))
-	c.compileTopics(x, written.value("channel"))
-	if !x.invalid.IsZero() && !c.hasErrorIn(written.value("spec")) && (c.region.Contract == nil || x.parts == 0) {
-		c.report(diag.Errorf("directive.misplaced", "@invalid needs a contract, and a record that breaks it").At(x.invalid).
-			WithHint("name the document with --spec or # @spec, and give the region a body"))
-	}
-	if acks := x.kafka.acks; acks != nil && acks.literal != nil && *acks.literal == "0" && x.subscribe == nil && x.expect != nil && c.region.Contract == nil {
-		c.report(unplaced("its own topic").At(acks.span()))
-	}
-	return x
 }
 
-func unplaced(topic string) *diag.Finding {
-	return diag.Errorf("acks.unsafe", "with acks: 0, the records sent to %s cannot be told from the ones to read there", topic).
-		WithHint("use acks: 1 or all, which tell us the offsets")
-}
-
-// compileTopics lets @channel supply a topic, and reports a region that has none.
-func (c *compilation) compileTopics(x *exchangeRegion, channel diag.Span) {
+// compileChannel lets @channel supply a topic, and reports a region that has none.
+func (c *compilation) compileChannel(x *exchangeRegion, channel diag.Span) {
 	contract := c.region.Contract
 	if !channel.IsZero() && contract != nil {
 		var err error

@@ -146,7 +146,11 @@ func (s *Session) tokenService(ctx context.Context, scope *expr.Scope) func(name
 			},
 		}
 		if strings.EqualFold(o.text("Type"), "Mock") {
-			token := o.needed(map[bool]string{false: "Token", true: "ID Token"}[idToken])
+			key := "Token"
+			if idToken {
+				key = "ID Token"
+			}
+			token := o.needed(key)
 			s.Secrets.Add(token)
 			return token, o.err
 		}

@@ -106,7 +106,7 @@ func (c *compilation) override(p *part, key, partition, timestamp diag.Span, pro
 		p.partition = settingOf(c, compile(partition, &p.keyNeeds), "header.value.invalid", parsePartition)
 	}
 	if !timestamp.IsZero() {
-		p.timestamp = settingOf(c, compile(timestamp, &p.keyNeeds), "header.value.invalid", parseTimestamp)
+		p.timestamp = settingOf(c, compile(timestamp, &p.keyNeeds), "header.value.invalid", ParseTime)
 	}
 	var own []property
 	for _, d := range properties {
@@ -160,7 +160,8 @@ func parsePartition(text string) (int32, error) {
 	return int32(n), nil
 }
 
-func parseTimestamp(text string) (time.Time, error) {
+// ParseTime reads a time as the timestamp header does.
+func ParseTime(text string) (time.Time, error) {
 	t, err := time.Parse(time.RFC3339, text)
 	if ms, notNumber := strconv.ParseInt(text, 10, 64); notNumber == nil {
 		t, err = time.UnixMilli(ms), nil

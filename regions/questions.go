@@ -2,11 +2,15 @@ package regions
 
 import (
 	"cmp"
+	"context"
 	"strings"
 	"sync"
 
 	"apigenie/internal/diag"
+	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/secret"
+	"apigenie/parser"
 )
 
 // checkQuestions reports the {{$input}} and its like that nobody will be there to answer.
@@ -55,4 +59,70 @@ func unanswered(name, answer string) *diag.Finding {
 		assignment = `"` + assignment + `"`
 	}
 	return diag.Errorf("prompt.unanswered", "there is no terminal to ask for %s", name).WithHint("pass --var %s", assignment)
+}
+
+// question returns the way to ask for a variable, or nil if the command line has answered.
+func (c *compilation) question(name, description, answer string, at diag.Span) func() (string, error) {
+	if _, given := c.Variables[name]; given {
+		return nil
+	}
+	nobody := unanswered(name, answer).At(at)
+	if c.Unattended {
+		c.report(nobody)
+	}
+	prompt := c.Prompt
+	return func() (string, error) {
+		if prompt == nil {
+			return "", nobody
+		}
+		return prompt(name, description, secret.IsName(name))
+	}
+}
+
+func (c *compilation) compilePrompt(d parser.Directive) step {
+	word, description := d.Value.Word()
+	name := word.Text()
+	ask := c.question(name, description.Text(), "…", d.Span)
+	c.always[name] = c.always[name] || ask != nil
+	return step{at: d.Span, leads: true, setsUp: true, do: func(_ context.Context, f *fileRun, _ *event.Result) error {
+		if ask == nil {
+			return nil
+		}
+		answer, err := ask()
+		if err == nil {
+			f.scope.Set(name, answer, expr.ForFile)
+		}
+		return err
+	}}
+}
+
+// confirmation is the variable that answers every @note.
+const confirmation = "confirm"
+
+func (c *compilation) compileNote(d parser.Directive) step {
+	ask := c.question(confirmation, cmp.Or(d.Value.Text(), "Send "+c.region.label()+"?")+" (yes or no)", "yes", d.Span)
+	given, isGiven := c.Variables[confirmation]
+	if _, understood := readYesOrNo(given); isGiven && !understood {
+		c.report(diag.Errorf("prompt.unanswered", "%s is %q, which is neither yes nor no", confirmation, given).At(d.Span).WithHint("pass --var %s=yes", confirmation))
+	}
+	return step{at: c.aboveRequest(d.Span), setsUp: true, do: func(_ context.Context, _ *fileRun, result *event.Result) (err error) {
+		answer := given
+		if ask != nil {
+			answer, err = ask()
+		}
+		if yes, _ := readYesOrNo(answer); err == nil && !yes {
+			result.Skip(diag.Errorf("region.disabled", "it was not confirmed").At(d.Span))
+		}
+		return err
+	}}
+}
+
+func readYesOrNo(answer string) (yes, understood bool) {
+	switch strings.ToLower(strings.TrimSpace(answer)) {
+	case "y", "yes", "true":
+		return true, true
+	case "n", "no", "false":
+		return false, true
+	}
+	return false, false
 }

@@ -3,7 +3,6 @@ package regions
 import (
 	"cmp"
 	"context"
-	"crypto/sha256"
 	"crypto/tls"
 	"fmt"
 	"maps"
@@ -18,7 +17,6 @@ import (
 	"apigenie/internal/registry"
 	"apigenie/internal/secret"
 	"apigenie/internal/web"
-	"apigenie/internal/wire"
 	"apigenie/kafka"
 )
 
@@ -136,36 +134,4 @@ func (s *Session) standInTroubles(asking *Region) []string {
 		}
 	}
 	return lines
-}
-
-// recordDigest knows a record by its content, for when it is read before its place is known.
-type recordDigest [sha256.Size]byte
-
-const maxInvalid = 200_000
-
-func digest(m *wire.Message) recordDigest {
-	text := fmt.Appendf(nil, "%q %q %q", m.Topic, m.Key, m.Value)
-	for _, h := range m.Headers {
-		if !h.Builtin { // which a broker may add or change
-			text = fmt.Appendf(text, " %q %q", h.Name, h.Value)
-		}
-	}
-	return sha256.Sum256(text)
-}
-
-func (s *Session) noteInvalid(m *wire.Message) {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	if len(s.invalid) >= maxInvalid {
-		s.invalid, s.olderInvalid = map[recordDigest]bool{}, s.invalid
-	}
-	if s.invalid != nil {
-		s.invalid[digest(m)] = true
-	}
-}
-
-func (s *Session) isInvalid(m *wire.Message) bool {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	return len(s.invalid) > 0 && (s.invalid[digest(m)] || s.olderInvalid[digest(m)])
 }

@@ -241,7 +241,10 @@ func (f *File) set(member *ast.MappingValueNode) {
 }
 
 func (k key) expects() string {
-	one := map[bool]string{true: "a path", false: "a name"}[k.isPath]
+	one := "a name"
+	if k.isPath {
+		one = "a path"
+	}
 	if k.single {
 		return one
 	}

@@ -35,7 +35,7 @@ func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 			return nil, usage("%q is not a report format", format).WithHint("there are %s", strings.Join(slices.Sorted(maps.Keys(reporter.Formats)), ", "))
 		case named && path == "" || slices.Contains(paths[:i], paths[i]):
 			return nil, usage("each report needs a place of its own").WithHint("write --report %s=FILE", format)
-		case paths[i] != "" && (isInput(path) || p.inputs.has(path) || slices.ContainsFunc(inputs, func(input string) bool { return absolute(input) == paths[i] })):
+		case paths[i] != "" && (looksLikeInput(path) || p.inputs.has(path) || slices.ContainsFunc(inputs, func(input string) bool { return absolute(input) == paths[i] })):
 			return nil, usage("the report would overwrite %s, which may be an input", path)
 		}
 		r.outputs = append(r.outputs, reporter.Output{Format: format, Writer: p.stdout})
@@ -45,7 +45,7 @@ func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 			r.onStdout = true
 			continue
 		}
-		file, err := create(path)
+		file, err := createWithFolders(path)
 		if err != nil {
 			return nil, errors.Join(diag.Errorf("file.unwritable", "cannot write the report: %v", err), r.close())
 		}
@@ -54,11 +54,11 @@ func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 	return r, nil
 }
 
-func isInput(path string) bool {
+func looksLikeInput(path string) bool {
 	return isRequestFile(path) || strings.HasPrefix(filepath.Base(path), "http-client.") || isDocument(path) && !strings.EqualFold(filepath.Ext(path), ".json")
 }
 
-func create(path string) (*os.File, error) {
+func createWithFolders(path string) (*os.File, error) {
 	if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 		return nil, err
 	}
