@@ -102,6 +102,22 @@ func (b *bench) editor() {
 	b.compare("5,000 lines: after an edit in a directive", edit, "a bare parse", parse, 2)
 	edit, parse = edits(0, len("@"), "x", "b")
 	b.compare("5,000 lines: after an edit that changes every region", edit, "a bare parse", parse, 0)
+	short := open("short.http", text[:strings.Index(text, "### Order 3\n")])
+	for _, request := range []string{"hover", "completion"} {
+		asking := func(uri string) time.Duration {
+			var times []time.Duration
+			for range rounds {
+				var answer any
+				began, inBroker := time.Now(), object{"line": 5, "character": len("KAFKA kafka://{{br")}
+				if check(conn.Call(ctx, "textDocument/"+request, object{"textDocument": object{"uri": uri}, "position": inBroker}, &answer)); answer == nil {
+					log.Panicf("no %s", request)
+				}
+				times = append(times, time.Since(began))
+			}
+			return median(times)
+		}
+		b.compare("5,000 lines: "+request, asking(uri), "50 lines", asking(short), 0)
+	}
 
 	in, out := b.prefix+"editor.in", b.prefix+"editor.out"
 	defer b.topics(in, out)()

@@ -46,7 +46,7 @@ func (b *bench) respond(from, to string, work ...func()) (stop func()) {
 const exchangeRegion = `### Exchange %d
 # @expect 1
 # @property correlationId {{$uuid}}
-KAFKA kafka://%s
+KAFKA %s
 topic: %s
 subscribe: %s
 key: cust-1
@@ -69,7 +69,7 @@ func (b *bench) exchange() {
 	in, out := b.prefix+"in", b.prefix+"out"
 	defer b.topics(in, out)()
 	defer b.respond(in, out)()
-	bareLoop := b.build("./bench/bare")
+	bareLoop := b.build("./bench/bare/sarama")
 	ours := func(count int, flags ...string) []string {
 		var text strings.Builder
 		for i := range count {

@@ -1,23 +1,27 @@
 package main
 
 import (
+	"encoding/pem"
 	"fmt"
 	"io"
 	"net/http"
 	"net/http/httptest"
-	"os"
 	"strings"
 )
 
 // web starts a server that answers every request with the same small JSON.
 func web() *httptest.Server {
-	// The peers must not call home.
-	check(os.Setenv("K6_NO_USAGE_REPORT", "true"))
-	return httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	return httptest.NewServer(answering(smallItem))
+}
+
+const smallItem = `{"id": 7, "sku": "A-1", "tags": ["new", "small"]}`
+
+func answering(body string) http.HandlerFunc {
+	return func(w http.ResponseWriter, r *http.Request) {
 		_, _ = io.Copy(io.Discard, r.Body)
 		w.Header().Set("Content-Type", "application/json")
-		_, _ = io.WriteString(w, `{"id": 7, "sku": "A-1", "tags": ["new", "small"]}`)
-	}))
+		_, _ = io.WriteString(w, body)
+	}
 }
 
 const (
@@ -33,27 +37,41 @@ export default function () {
 	scriptedRegion = "###\nGET %s/items/%d\n\n{{\n  test('status', () => require('assert').equal(response.statusCode, 200));\n  test('sku', () => require('assert').equal(response.parsedBody.sku, 'A-1'));\n}}\n\n"
 )
 
+func entries(count int, entry string, server *httptest.Server) string {
+	return numbered(count, strings.Replace(entry, "%s", server.URL, 1))
+}
+
+func (b *bench) httpyac(file string) []string {
+	return []string{"env", "-C", b.dir, "httpyac", "send", "--all", "--bail", "-o", "none", file}
+}
+
 // requests times files of requests with two assertions each.
 func (b *bench) requests() {
 	server := web()
 	defer server.Close()
 	file := func(name, entry string, count int) string {
-		var text strings.Builder
-		for i := range count {
-			fmt.Fprintf(&text, entry, server.URL, i)
-		}
-		return b.file(fmt.Sprintf("%d.%s", count, name), text.String())
+		return b.file(fmt.Sprintf("%d.%s", count, name), entries(count, entry, server))
 	}
+	bare := b.build("./bench/bare/nethttp")
 	for _, count := range []int{1, 200} {
 		ours, k6 := file("http", httpRegion, count), b.file(fmt.Sprintf("%d.js", count), fmt.Sprintf(k6Script, fmt.Sprintf("iterations: %d", count), server.URL))
-		times := medians(12, []string{b.apigenie, "run", ours}, []string{"env", "-C", b.dir, "httpyac", "send", "--all", "-o", "none", ours},
-			[]string{"k6", "run", "-q", "--address", "", k6}, []string{"hurl", "--no-output", file("hurl", hurlEntry, count)})
-		for i, peer := range []string{"httpyac", "k6", "Hurl"} {
-			limit := map[int][]float64{1: {0, 0, 0}, 200: {0.0333, 0.5, 0.5}}[count][i]
+		times := medians(12, []string{b.apigenie, "run", ours}, b.httpyac(ours),
+			[]string{"k6", "run", "-q", "--address", "", k6}, []string{"hurl", "--no-output", file("hurl", hurlEntry, count)},
+			[]string{bare, server.URL, fmt.Sprint(count)})
+		for i, peer := range []string{"httpyac", "k6", "Hurl", "bare net/http"} {
+			limit := map[int][]float64{1: {0, 0, 0, 0}, 200: {0.0333, 0.5, 0.5, 0}}[count][i]
 			b.compare(fmt.Sprintf("%d HTTP, two assertions each", count), times[0], peer, times[i+1], limit)
 		}
 	}
+	secure := httptest.NewTLSServer(answering(smallItem))
+	defer secure.Close()
+	ca := b.file("ca.pem", string(pem.EncodeToMemory(&pem.Block{Type: "CERTIFICATE", Bytes: secure.Certificate().Raw})))
+	for _, count := range []int{1, 200} {
+		times := medians(12, []string{b.apigenie, "run", "--ca-cert", ca, b.file("tls.http", entries(count, httpRegion, secure))},
+			[]string{"hurl", "--no-output", "--cacert", ca, b.file("tls.hurl", entries(count, hurlEntry, secure))})
+		b.compare(fmt.Sprintf("%d HTTPS, two assertions each", count), times[0], "Hurl", times[1], 0)
+	}
 	scripted := file("scripted.http", scriptedRegion, 200)
-	times := medians(4, []string{b.apigenie, "run", scripted}, []string{"env", "-C", b.dir, "httpyac", "send", "--all", "-o", "none", scripted})
+	times := medians(4, []string{b.apigenie, "run", scripted}, b.httpyac(scripted))
 	b.compare("200 HTTP, two tests in a script each", times[0], "httpyac", times[1], 0)
 }

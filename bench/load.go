@@ -2,6 +2,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -9,6 +10,7 @@ import (
 	"os"
 	"os/exec"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -38,6 +40,30 @@ func (b *bench) spend(count int64, argv ...string) effort {
 	must(fmt.Sscan(string(must(os.ReadFile(usage))), &user, &system, &e.wall, &e.megabytes))
 	e.cpu, e.megabytes = user+system, e.megabytes/1000
 	return e
+}
+
+// medianEfforts does each piece of work five times, in turn, and keeps its median in work for a second of processor time.
+func medianEfforts(works ...func() effort) []effort {
+	const rounds = 5
+	all, result := make([][]effort, len(works)), make([]effort, len(works))
+	for range rounds {
+		for i, work := range works {
+			all[i] = append(all[i], work())
+		}
+	}
+	for i, efforts := range all {
+		slices.SortFunc(efforts, func(a, b effort) int { return cmp.Compare(float64(a.count)/a.cpu, float64(b.count)/b.cpu) })
+		result[i] = efforts[rounds/2]
+	}
+	return result
+}
+
+// loading is a load test as a piece of work.
+func (b *bench) loading(text string) func() effort {
+	return func() effort {
+		e, _ := b.ourLoad(text)
+		return e
+	}
 }
 
 func (b *bench) ourLoad(text string, flags ...string) (effort, *measure.Result) {
@@ -78,18 +104,21 @@ func (b *bench) produce() {
 		for range count {
 			lines.WriteString(payload(rand.Text()+"0123456789", size) + "\n")
 		}
-		region := fmt.Sprintf("# @load max for 3s\nKAFKA %s\ntopic: %s\n\n%s\n", b.broker, topic, payload("{{$uuid}}", size))
+		region := fmt.Sprintf("# @load max for 2s\nKAFKA %s\ntopic: %s\n\n%s\n", b.broker, topic, payload("{{$uuid}}", size))
 		b.ourLoad(region) // Java needs this to compile its hot paths
 		work := fmt.Sprintf("produce %d bytes", size)
-		ours, _ := b.ourLoad(region)
-		b.outdo(work, ours, "kcat", b.spend(count, "kcat", "-P", "-b", b.broker, "-t", topic, "-X", "acks=all", "-l", b.file("lines", lines.String())), least)
+		kcat := []string{"kcat", "-P", "-b", b.broker, "-t", topic, "-X", "acks=all", "-l", b.file("lines", lines.String())}
+		efforts := medianEfforts(b.loading(region), func() effort { return b.spend(count, kcat...) })
+		ours := efforts[0]
+		b.outdo(work, ours, "kcat", efforts[1], least)
 		b.outdo(work, ours, "perf tool", b.spend(3*count, "scripts/kafka/kafka.sh", "java", "org.apache.kafka.tools.ProducerPerformance",
 			"--topic", topic, "--num-records", fmt.Sprint(3*count), "--record-size", fmt.Sprint(size), "--throughput", "-1",
 			"--producer-props", "bootstrap.servers="+b.broker, "acks=all", "batch.size=262144", "linger.ms=5"), 2)
 		if size == 100 {
-			read, _ := b.ourLoad(fmt.Sprintf("# @load max for 2s\n# @from earliest\nKAFKA %s\nsubscribe: %s\n", b.broker, topic))
+			read := b.loading(fmt.Sprintf("# @load max for 2s\n# @from earliest\nKAFKA %s\nsubscribe: %s\n", b.broker, topic))
 			kcat := fmt.Sprintf("exec kcat -C -q -b %s -t %s -o beginning -c %d -X fetch.wait.max.ms=1 >/dev/null", b.broker, topic, count)
-			b.outdo("consume 100 bytes", read, "kcat", b.spend(count, "sh", "-c", kcat), 2)
+			efforts := medianEfforts(read, func() effort { return b.spend(count, "sh", "-c", kcat) })
+			b.outdo("consume 100 bytes", efforts[0], "kcat", efforts[1], 2)
 		}
 		remove()
 	}

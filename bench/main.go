@@ -5,8 +5,10 @@
 package main
 
 import (
+	"bufio"
 	"cmp"
 	"fmt"
+	"io"
 	"log"
 	"os"
 	"os/exec"
@@ -25,7 +27,7 @@ var benchmarks = []struct {
 	{"exchange", (*bench).exchange}, {"secured", (*bench).secured}, {"backlog", (*bench).backlog},
 	{"editor", (*bench).editor}, {"documents", (*bench).documents}, {"records", (*bench).records}, {"requests", (*bench).requests}, {"growth", (*bench).growth},
 	{"produce", (*bench).produce}, {"checked", (*bench).checked}, {"http-load", (*bench).httpLoad}, {"breakpoint", (*bench).breakpoint},
-	{"protocols", (*bench).protocols},
+	{"protocols", (*bench).protocols}, {"payloads", (*bench).payloads}, {"commands", (*bench).commands}, {"reports", (*bench).reports}, {"mocks", (*bench).mocks},
 	{"ready", (*bench).ready}, {"recording", (*bench).recording},
 }
 
@@ -37,6 +39,7 @@ type bench struct {
 
 func main() {
 	log.SetFlags(0)
+	check(os.Setenv("K6_NO_USAGE_REPORT", "true"))
 	if !run(os.Args[1:]) {
 		os.Exit(1)
 	}
@@ -94,6 +97,21 @@ func execute(argv []string) time.Duration {
 		log.Panicf("%s: %v\n%s", strings.Join(argv, " "), err, out)
 	}
 	return time.Since(began)
+}
+
+// serve starts a command, and returns once it has printed a line with the text in it.
+func serve(text string, argv ...string) (stop func()) {
+	command := exec.Command(argv[0], argv[1:]...)
+	output := must(command.StdoutPipe())
+	command.Stderr = command.Stdout
+	check(command.Start())
+	for lines := bufio.NewScanner(output); lines.Scan(); {
+		if strings.Contains(lines.Text(), text) {
+			go func() { _, _ = io.Copy(io.Discard, output) }()
+			return func() { _, _ = command.Process.Kill(), command.Wait() }
+		}
+	}
+	panic(argv[0] + " ended before it was ready")
 }
 
 // medians runs the commands in turn, so that a drift in the machine's speed touches all alike. The first quarter of

@@ -31,7 +31,7 @@ func (b *bench) protocols() {
 		{"SSE", "SSE " + server.URL + "/\n", awaitEvent},
 	} {
 		ours, theirs := b.file("ours.http", fmt.Sprintf(ourExchange, p.request)), b.file("theirs.http", fmt.Sprintf(theirExchange, p.request, p.wait))
-		times := medians(8, []string{b.apigenie, "run", ours}, []string{"env", "-C", b.dir, "httpyac", "send", "--all", "--bail", "-o", "none", theirs})
+		times := medians(8, []string{b.apigenie, "run", ours}, b.httpyac(theirs))
 		b.compare("1 exchange on "+p.name, times[0], "httpyac", times[1], 0.05)
 	}
 }

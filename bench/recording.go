@@ -1,9 +1,7 @@
 package main
 
 import (
-	"bufio"
 	"fmt"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -22,14 +20,15 @@ func (b *bench) recording() {
 	}
 	execute([]string{"kcat", "-b", b.broker, "-P", "-t", in, "-K|", "-l", b.file("records.txt", text.String())})
 	file, consume := filepath.Join(b.dir, "recording.jsonl"), fmt.Sprintf("kcat -b %s -C -t %s -e -q ", b.broker, in)
-	report := func(work string, ours effort, other string, theirs effort) {
-		b.outdo(work, ours, other, theirs, 2)
-		fmt.Printf("%-34s %9.0f MB%s\n", "", ours.megabytes, b.verdict(ours.megabytes, 100))
+	report := func(work string, ours []string, other, script string) {
+		efforts := medianEfforts(func() effort { return b.spend(count, ours...) }, func() effort { return b.spend(count, "sh", "-c", script) })
+		b.outdo(work, efforts[0], other, efforts[1], 2)
+		fmt.Printf("%-34s %9.0f MB%s\n", "", efforts[0].megabytes, b.verdict(efforts[0].megabytes, 100))
 	}
-	report("record", b.spend(count, b.apigenie, "record", b.broker, "--topic", in, "--from", "earliest", "--until", "end", "-o", file),
-		"kcat -C -J", b.spend(count, "sh", "-c", consume+"-J >"+filepath.Join(b.dir, "kcat.json")))
-	report("replay", b.spend(count, b.apigenie, "replay", file, "--to", b.broker, "--rename", in+"="+replayed),
-		"kcat pipe", b.spend(count, "sh", "-c", fmt.Sprintf("%s-K'|' | kcat -b %s -P -t %s -K'|'", consume, b.broker, piped)))
+	report("record", []string{b.apigenie, "record", b.broker, "--topic", in, "--from", "earliest", "--until", "end", "--force", "-o", file},
+		"kcat -C -J", consume+"-J >"+filepath.Join(b.dir, "kcat.json"))
+	report("replay", []string{b.apigenie, "replay", file, "--to", b.broker, "--rename", in + "=" + replayed},
+		"kcat pipe", fmt.Sprintf("%s-K'|' | kcat -b %s -P -t %s -K'|'", consume, b.broker, piped))
 }
 
 // ready times a broker from the start of its process to the line that says that it serves. Apache Kafka's storage is
@@ -52,16 +51,7 @@ func (b *bench) ready() {
 }
 
 func untilLine(text string, argv ...string) time.Duration {
-	command := exec.Command(argv[0], argv[1:]...)
-	lines := bufio.NewScanner(must(command.StdoutPipe()))
-	command.Stderr = command.Stdout
 	began := time.Now()
-	check(command.Start())
-	defer func() { _, _ = command.Process.Signal(os.Kill), command.Wait() }()
-	for lines.Scan() {
-		if strings.Contains(lines.Text(), text) {
-			return time.Since(began)
-		}
-	}
-	panic(argv[0] + " ended before it was ready")
+	defer serve(text, argv...)()
+	return time.Since(began)
 }

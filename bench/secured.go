@@ -3,13 +3,14 @@ package main
 import (
 	"fmt"
 	"net"
+	"os"
 	"strconv"
 	"strings"
 
 	"apigenie/internal/registry/registrytest"
 )
 
-// secured times what Avro and a login add to a request-reply.
+// secured times what Avro, a login and TLS add to a request-reply.
 func (b *bench) secured() {
 	in, out := b.prefix+"secured.in", b.prefix+"secured.out"
 	defer b.topics(in, out)()
@@ -30,8 +31,9 @@ func (b *bench) secured() {
 		commands := [][]string{ours("plain", count, b.broker, ""), ours("avro", count, b.broker, withRegistry+"schema: "+in+"-value\n")}
 		if b.real {
 			host, port, _ := net.SplitHostPort(b.broker)
-			sasl := net.JoinHostPort(host, strconv.Itoa(must(strconv.Atoi(port))+2))
-			commands = append(commands, ours("scram", count, sasl, "mechanism: SCRAM-SHA-256\nusername: alice\npassword: alice-secret\n"))
+			listener := func(n int) string { return net.JoinHostPort(host, strconv.Itoa(must(strconv.Atoi(port))+n)) }
+			commands = append(commands, ours("scram", count, "kafka://"+listener(2), "mechanism: SCRAM-SHA-256\nusername: alice\npassword: alice-secret\n"),
+				append(ours("tls", count, "kafkas://"+listener(1), ""), "--ca-cert", os.Getenv("APIGENIE_TEST_KAFKA_CA")))
 		}
 		before := registry.Requests()
 		execute(commands[1])
@@ -40,6 +42,7 @@ func (b *bench) secured() {
 		b.compare(fmt.Sprintf("%d with Avro (%d registry requests a run)", count, requests), times[1], "plain JSON", times[0], 0)
 		if b.real {
 			b.compare(fmt.Sprintf("%d with SCRAM-SHA-256", count), times[2], "no login", times[0], 0)
+			b.compare(fmt.Sprintf("%d with TLS", count), times[3], "none", times[0], 0)
 		}
 	}
 }

@@ -1,4 +1,4 @@
-// Command bare is the least that a request-reply costs on sarama: BROKER TOPIC REPLY-TOPIC COUNT.
+// Command sarama is the least that a request-reply costs on sarama: BROKER TOPIC REPLY-TOPIC COUNT.
 // It parses, checks and prints nothing.
 package main
 
