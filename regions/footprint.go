@@ -10,7 +10,7 @@ import (
 
 // Footprint is what a file does that could make another file's region count a record, or send a file, that is not meant for it.
 type Footprint struct {
-	topics map[string]bool
+	topics []string // sorted
 	// anyTopic is whether a topic is known only in the run.
 	anyTopic bool
 	calls    bool // it sends HTTP requests
@@ -22,7 +22,7 @@ type Footprint struct {
 
 // Footprint works out the file's topics, as far as that needs no response.
 func (p *Plan) Footprint() *Footprint {
-	f := &Footprint{topics: map[string]bool{}}
+	f := &Footprint{}
 	scope := expr.NewScope(p.variables, &secret.Set{})
 	for _, region := range p.Regions {
 		f.saves = f.saves || len(region.outputs) > 0
@@ -44,12 +44,12 @@ func (p *Plan) Footprint() *Footprint {
 		if x.mqtt != nil {
 			topics = append(topics, x.mqttFootprint(r)...)
 		}
-		for _, topic := range topics {
-			f.topics[topic] = true
-		}
+		f.topics = append(f.topics, topics...)
 		f.anyTopic = f.anyTopic || r.err != nil || x.assignedTopic || x.assignedTarget
 		f.overhears = f.overhears || x.parts == 0 && len(x.where) == 0
 	}
+	slices.Sort(f.topics)
+	f.topics = slices.Compact(f.topics)
 	return f
 }
 
@@ -84,8 +84,8 @@ func (x *exchangeRegion) mqttFootprint(r *resolver) (names []string) {
 
 // Clash says why two files must not run at the same time, and is "" if they may.
 func (f *Footprint) Clash(other *Footprint) string {
-	for _, topic := range sortedKeys(f.topics) {
-		for theirs := range other.topics {
+	for _, topic := range f.topics {
+		for _, theirs := range other.topics {
 			if wire.Overlap(topic, theirs) {
 				return "both use " + topic
 			}

@@ -171,17 +171,19 @@ func (f *fileRun) learnCredentials(scope *expr.Scope) {
 	if f.plan.scripts.credentials == nil {
 		return
 	}
-	for key, v := range f.plan.scripts.credentials.Range {
-		use := v.(secretUse)
-		if key.(credentialKey).plan != f.plan {
-			if _, isGlobal := scope.Globals.Load(use.reference.Root); !isGlobal {
-				continue
-			}
-			use.region = 0
-		}
-		if text, ok := scope.Peek(use.reference, use.region); ok {
+	learn := func(reference *expr.Reference, region int) {
+		if text, ok := scope.Peek(reference, region); ok {
 			scope.Secrets().Add(text)
 			learnItems(scope.Secrets(), text)
+		}
+	}
+	for _, use := range f.plan.scripts.ownCredentials {
+		learn(use.reference, use.region)
+	}
+	for _, v := range f.plan.scripts.credentials.Range {
+		reference := v.(secretUse).reference
+		if _, isGlobal := scope.Globals.Load(reference.Root); isGlobal {
+			learn(reference, 0)
 		}
 	}
 }

@@ -51,15 +51,12 @@ type fileScripts struct {
 	expressions sync.Map // of *script.Program, by diag.Span
 	// everywhere holds each file's {{+ blocks.
 	everywhere map[*diag.Source][]parser.Script
-	// credentials is shared by all plans, since one file may set a global that another sends.
-	credentials *sync.Map // of secretUse, by credentialKey
+	// ownCredentials holds what the plan sends as credentials and scripts may set, by its text. Credentials holds the
+	// same of all plans, since one file may set a global that another sends.
+	ownCredentials map[string]secretUse
+	credentials    *sync.Map // of secretUse
 	// words are those of the scripts that can read what earlier regions have shown.
 	words []string
-}
-
-type credentialKey struct {
-	plan *Plan
-	text string
 }
 
 // compileScripts is called for each region that may run, in order, with or without a request.
@@ -215,6 +212,12 @@ func (c *compilation) compileComputed(a *assert.Assertion) {
 
 // mayBeScripted notes a credential whose value a script may give.
 func (c *compilation) mayBeScripted(use secretUse) {
-	c.plan.scripts.credentials = &c.credentials
-	c.credentials.LoadOrStore(credentialKey{c.plan, use.reference.Whole}, use)
+	s, text := &c.plan.scripts, use.reference.Whole
+	if s.ownCredentials == nil {
+		s.ownCredentials, s.credentials = map[string]secretUse{}, &c.credentials
+	}
+	if _, known := s.ownCredentials[text]; !known {
+		s.ownCredentials[text] = use
+		c.credentials.LoadOrStore(text, use)
+	}
 }
