@@ -44,6 +44,11 @@ func (c *compilation) compileFlow(u *unit, written directives) {
 		if r.required {
 			s.at = c.aboveRequest(s.at)
 		}
+		for _, o := range r.overrides {
+			if given, _ := expr.Compile(expr.Plain, "", o.text); c.isReceived(given) {
+				c.noteDerivations(o.name) // it may be a credential, which its response has shown by then
+			}
+		}
 		steps = append(steps, s)
 	}
 	for _, d := range written["prompt"] {

@@ -64,6 +64,7 @@ func (c *compilation) compileLoop(written directives) *loop {
 		items := c.operand(list)
 		if c.isReceived(items) {
 			l.receivedItem = name.Text()
+			c.noteDerivations(l.receivedItem) // it may be a credential, which its response has shown by then
 		}
 		l.begin, c.local[name.Text()] = listLoop(name.Text(), items), true
 	case isFor && !isOf && rest.Text() != "":
