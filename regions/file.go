@@ -38,6 +38,8 @@ type fileRun struct {
 	rig      *Rig
 	meter    *meter
 	listener func(*event.Result)
+	// witness is set in an editor.
+	witness *witness
 	// turn is the index of the region whose turn it is.
 	turn int
 	// cutShort is whether regions were skipped.
@@ -85,6 +87,9 @@ func (r *Region) newResult() *event.Result {
 func (f *fileRun) runRegion(ctx context.Context, region *Region, given map[string]any) event.Status {
 	if status, started := f.statuses[region]; started && region.StandIn {
 		return status
+	}
+	if f.witness != nil {
+		defer f.witness.follow(region, len(given) > 0)()
 	}
 	defer f.scope.Nest()()
 	f.scope.Enter(region.index)

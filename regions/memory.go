@@ -6,14 +6,11 @@ import (
 	"maps"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
-	"apigenie/internal/secret"
-	"apigenie/internal/value"
 	"apigenie/internal/wire"
 )
 
@@ -25,8 +22,8 @@ const lookAheadLimit = 3 * time.Second
 type Memory struct {
 	// scope is the latest run's, with the responses and what scripts have set.
 	scope *expr.Scope
-	// passed holds the recipe of each named region whose latest run passed.
-	passed map[string]string
+	// bases holds that of each region's latest run, by its key.
+	bases map[string]*basis
 	// moments holds the instant before each named region's latest run.
 	moments map[string]*moment
 	// trail holds the runs so far, each of a region below the last.
@@ -86,22 +83,26 @@ func (c *compilation) recall(u *unit) {
 	}
 }
 
-// RunRemembering runs a whole file, and keeps its responses in place of all that m held.
+// RunRemembering runs a whole file, and keeps its responses in place of all that m held. The plan must have been
+// compiled with Inputs.
 func (s *Session) RunRemembering(ctx context.Context, plan *Plan, m *Memory) {
 	*m = Memory{}
 	f := s.newFileRun(plan)
+	m.watch(f)
 	f.run(ctx)
 	f.endStandIns(ctx)
 	m.keep(f)
 	if i := slices.IndexFunc(plan.Regions, func(r *Region) bool { return !r.StandIn }); i >= 0 {
-		m.trail = []stride{{key: plan.keys()[plan.Regions[i].index], scope: f.scope}}
+		m.trail = []stride{{key: f.witness.keys[plan.Regions[i].index], scope: f.scope}}
 	}
 }
 
-// Resume runs a plan's one selected region after what m remembers. The plan must have been compiled with m. Whole is
-// the plan of all of the same text, which tells what the regions further down will read.
+// Resume runs a plan's one selected region after what m remembers. The plan must have been compiled with m and
+// Inputs. Whole is the plan of all of the same text, which tells what the regions further down will read.
 func (s *Session) Resume(ctx context.Context, plan, whole *Plan, m *Memory) {
-	f, keys := s.newFileRun(plan), plan.keys()
+	f := s.newFileRun(plan)
+	m.watch(f)
+	keys := f.witness.keys
 	picked := plan.units[slices.IndexFunc(plan.units, func(u *unit) bool { return u.region.Selected })].region
 	next := m.goBack(keys, picked)
 	f.scope.Inherit(m.scope)
@@ -161,9 +162,8 @@ func (m *Memory) goBack(keys []string, region *Region) (from stride) {
 	return from
 }
 
-// restore tells a run which regions need not run for a @ref.
+// restore gives a run the marks and secrets of the regions that may not run again.
 func (m *Memory) restore(f *fileRun) {
-	isLive := f.plan.needsLiveReading()
 	for _, u := range f.plan.units {
 		region := u.region
 		if region.Name == "" || region.StandIn || region.Selected {
@@ -172,54 +172,17 @@ func (m *Memory) restore(f *fileRun) {
 		if before := m.moments[region.Name]; before != nil && len(f.plan.readers[region]) > 0 {
 			f.moments[region] = before.clone()
 		}
-		if response := f.scope.Response(region.Name); response != nil {
+		if f.scope.Response(region.Name) != nil {
 			f.learnSecrets(region)
-			isNeededLive := isLive && (region.exchange != nil || len(f.plan.readers[region]) > 0)
-			if m.passed[region.Name] == f.plan.recipe(u) && !isNeededLive {
-				f.statuses[region] = event.Passed
-			}
-		}
-	}
-}
-
-// recipe is a region's text, and that of each variable that it may lead to. Any mention counts, since scripts use them too.
-func (p *Plan) recipe(u *unit) string {
-	text, scope := u.tree.Span.Text(), expr.NewScope(p.variables, &secret.Set{})
-	left := Facts{plan: p}.VariableNames()
-	for {
-		i := slices.IndexFunc(left, func(name string) bool { return strings.Contains(text, name) })
-		if i < 0 {
-			return text
-		}
-		name := left[i]
-		left = slices.Delete(left, i, i+1)
-		for _, d := range p.variables.File[name] {
-			text += "\x00" + d.Template.Span.Text()
-		}
-		if d := p.variables.Environment[name]; d != nil && !d.Template.Span.IsZero() {
-			text += "\x00" + d.Template.Span.Text()
-		} else if d != nil { // an object or a number has no text
-			v, _, _ := scope.Value(name)
-			text += "\x00" + value.Text(v)
 		}
 	}
 }
 
 func (m *Memory) keep(f *fileRun) {
-	if m.passed == nil {
-		m.passed, m.moments = map[string]string{}, map[string]*moment{}
-	}
-	for _, u := range f.plan.units {
-		name := u.region.Name
-		status, hasStatus := f.statuses[u.region]
-		wasRestored := m.scope != nil && status == event.Passed && m.scope.Response(name) != nil && m.scope.Response(name) == f.scope.Response(name)
-		if !hasStatus || name == "" || wasRestored {
-			continue
+	for _, region := range f.witness.ran {
+		if region.Name != "" {
+			m.moments[region.Name] = cmp.Or(f.carried[region], f.moments[region])
 		}
-		if delete(m.passed, name); status == event.Passed {
-			m.passed[name] = f.plan.recipe(u)
-		}
-		m.moments[name] = cmp.Or(f.carried[u.region], f.moments[u.region])
 	}
 	m.scope = f.scope
 }
@@ -239,7 +202,7 @@ func (f *fileRun) lookAhead(ctx context.Context, whole *Plan, picked *Region) {
 		if since != whole.start {
 			own = f.plan.units[since.index].region
 		}
-		if _, hasRun := f.statuses[own]; own != f.plan.start && (hasRun || !f.plan.units[since.index].needed) {
+		if own != f.plan.start && !f.plan.units[since.index].needed {
 			continue
 		}
 		if f.carried[own] == nil {

@@ -39,6 +39,8 @@ type Compiler struct {
 	// Memory, if set, has the responses of regions that are not selected. Globals names what other files' scripts have set.
 	Memory  *Memory
 	Globals []string
+	// Inputs, if set, learns which region each file is read for. Read must lead to it.
+	Inputs *Inputs
 	// Skim takes the regions that are not selected to have run. The plan is only for its findings.
 	Skim bool
 
@@ -78,6 +80,7 @@ type Plan struct {
 	// secretsIn lists, by region, what later regions take from its response and use as a credential.
 	secretsIn map[*Region][]secretUse
 	scripts   fileScripts
+	inputs    *Inputs
 }
 
 // Region is one compiled request.
@@ -107,6 +110,8 @@ func (r *Region) IsExchange() bool { return r.exchange != nil }
 // compilation is the work on one file.
 type compilation struct {
 	*Compiler
+	// Read is for the present region's own files. What is kept for other regions is read with the compiler's.
+	Read diag.ReadFunc
 	plan *Plan
 	// units are the regions of the imported files and then the file's own, by index.
 	units []*unit
@@ -150,12 +155,12 @@ func (c *Compiler) Documents() []*asyncapi.Document { return c.documents }
 func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
 	plan := &Plan{File: parser.Parse(source), start: &Region{}, readers: map[*Region][]*Region{}, secretsIn: map[*Region][]secretUse{}}
 	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Project: *cmp.Or(project, &expr.Project{}), Getenv: c.Getenv}
-	plan.prompt = c.Prompt
+	plan.prompt, plan.inputs = c.Prompt, c.Inputs
 	if c.Getenv == nil {
 		plan.variables.Getenv = func(string) (string, bool) { return "", false }
 	}
 	work := &compilation{
-		Compiler: c, plan: plan, trial: expr.NewScope(plan.variables, c.Secrets), region: plan.start,
+		Compiler: c, Read: c.Read, plan: plan, trial: expr.NewScope(plan.variables, c.Secrets), region: plan.start,
 		earlier: map[string]*Region{}, named: map[string][]*unit{}, needs: map[needsKey]needs{}, supply: newSupply(),
 	}
 	work.gather(plan.File, map[string][]*unit{absolute(source.Name): nil})
@@ -175,7 +180,11 @@ func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
 		work.compileRegion(u, first)
 		first = first && u.tree.Request == nil
 	}
-	plan.SetsGlobals = c.setsGlobals
+	if plan.SetsGlobals = c.setsGlobals; c.Inputs != nil {
+		for _, module := range plan.scripts.compiler.Imported { // each is read once, whichever regions import it
+			c.Inputs.share(module.File())
+		}
+	}
 	slices.SortStableFunc(plan.Findings, func(a, b *diag.Finding) int {
 		return cmp.Or(strings.Compare(a.Span.File(), b.Span.File()), cmp.Compare(a.Span.Start, b.Span.Start))
 	})
@@ -189,7 +198,9 @@ func (c *compilation) report(findings ...*diag.Finding) { c.plan.Findings.Add(fi
 func (c *compilation) compileRegion(u *unit, first bool) {
 	region, tree, request := u.region, u.tree, u.tree.Request
 	c.region, c.before = region, len(c.plan.Findings)
-	c.trial.Enter(region.index)
+	if c.trial.Enter(region.index); c.Inputs != nil {
+		c.noteInputsOf(u)
+	}
 	if u.inTurn {
 		c.plan.steps = append(c.plan.steps, region)
 	}

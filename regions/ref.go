@@ -135,7 +135,9 @@ func (c *compilation) compileRef(r *ref) step {
 	target := r.target.region
 	return step{at: r.line.Span, leads: !r.again, setsUp: !r.again, runsRegion: true, do: func(ctx context.Context, f *fileRun, result *event.Result) error {
 		status, hasRun := f.statuses[target]
-		if !hasRun || r.again {
+		if !hasRun && !r.again && f.witness.recalls(r.target) {
+			status, f.statuses[target] = event.Passed, event.Passed
+		} else if !hasRun || r.again {
 			given := map[string]any{}
 			for name, template := range values {
 				var err error

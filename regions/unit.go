@@ -20,6 +20,8 @@ type unit struct {
 	inTurn, needed bool
 	refs           []*ref
 	definitions    []*expr.Definition // those whose value depends on when they are evaluated
+	// tried lists the names whose values compiling it took, if the compiler has Inputs.
+	tried []string
 	// files holds the regions of the files that its run lines name, by those lines.
 	files map[diag.Span][]*unit
 }

@@ -65,20 +65,21 @@ func (e *editor) forgetFiles() {
 	e.documents, e.analyzed, e.known = nil, &inputs{states: map[string]os.FileInfo{}}, e.globals.Load()
 }
 
-// open makes a project that tells its secrets to a set, and its inputs to those, if they are not nil.
-func (e *editor) open(choice lsp.Choice, secrets *secret.Set, read *inputs) (*project, runFlags) {
+// open makes a project that tells its secrets to a set.
+func (e *editor) open(choice lsp.Choice, secrets *secret.Set, read diag.ReadFunc) (*project, runFlags) {
 	p, f := e.process, e.flags
 	if f.embedded = choice.Embedded; choice.Environment != "" {
 		f.environments = []string{choice.Environment}
 	}
-	p.secrets, p.inputs = secrets, read
+	p.secrets, p.files = secrets, read
 	project, _ := p.newProject(f.projectFlags) // the flags were checked at the start
 	return project, f
 }
 
 // Analyze starts from no secrets, or each beginning of a password that is being typed would be one for good.
 func (e *editor) Analyze(source *diag.Source, choice lsp.Choice, edited diag.Span) *lsp.Analysis {
-	project, f := e.open(choice, &secret.Set{}, e.analyzed)
+	project, f := e.open(choice, &secret.Set{}, e.files)
+	project.inputs = e.analyzed
 	if e.documents != nil {
 		project.compiler.Borrow(e.documents)
 	}

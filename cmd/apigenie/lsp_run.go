@@ -44,7 +44,7 @@ func (s *sitting) close() {
 
 // sittingFor starts anew when the environment changes, so that no token or cookie goes from one to another.
 func (e *editor) sittingFor(job lsp.Job) *sitting {
-	project, f := e.open(job.Choice, &secret.Set{}, nil)
+	project, f := e.open(job.Choice, &secret.Set{}, e.files)
 	settings := project.settingsFor(job.Source.Name)
 	connection, _ := project.connection(f.connectionFlags, []string{job.Source.Name}) // one file has no conflict
 	identity := fmt.Sprintf("%q %v", settings.environments.Names, f.embedded)
@@ -75,11 +75,12 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 		memory = &regions.Memory{}
 		s.memories[job.Source.Name] = memory
 	}
-	project, f := e.open(job.Choice, s.secrets, nil)
+	inputs := regions.NewInputs(e.files)
+	project, f := e.open(job.Choice, s.secrets, inputs.Read)
 	if project.compiler.Prompt, project.compiler.Unattended = job.Prompt, job.Prompt == nil; s.session != nil {
 		project.compiler.Globals = s.session.GlobalNames()
 	}
-	suite, whole, findings := project.compileJob(&f, job, memory)
+	suite, whole, findings := project.compileJob(&f, job, memory, inputs)
 	if !findings.HasErrors() {
 		if err := s.prepare(project, &f, suite, whole); err != nil {
 			findings.Add(diag.From(err, "usage"))
@@ -106,10 +107,11 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 }
 
 // compileJob returns a suite of one plan, and the plan of the whole file, whose mistakes matter only if it is that one.
-func (p *project) compileJob(f *runFlags, job lsp.Job, memory *regions.Memory) (_ *suite, whole *regions.Plan, findings diag.List) {
+func (p *project) compileJob(f *runFlags, job lsp.Job, memory *regions.Memory, inputs *regions.Inputs) (_ *suite, whole *regions.Plan, findings diag.List) {
 	path := job.Source.Name
 	p.loadSpecs(f.specs)
 	s := p.compileMocks(p.mocksFor(f, []string{path}, []string{path}), &findings)
+	p.compiler.Inputs = inputs // not for the mocks, whose regions are not the file's
 	// The whole file comes last, so that nothing in it counts as having run before the region.
 	if job.Line > 0 {
 		p.compiler.Memory = memory

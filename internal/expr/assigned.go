@@ -93,6 +93,12 @@ func (s *Scope) takeRegionValues() (taken assignments) {
 	return taken
 }
 
+// Global is what a script of the run has set a name to, whatever the file makes of that name.
+func (s *Scope) Global(name string) (any, bool) {
+	s.use(name)
+	return s.Globals.Load(name)
+}
+
 // assignedOver returns the value that was set for a name, unless the file has defined that name since.
 func (s *Scope) assignedOver(name string, d *Definition) (assignment, bool) {
 	inFile := d != nil && d != s.variables.Environment[name] && d.Region <= s.region
@@ -102,7 +108,7 @@ func (s *Scope) assignedOver(name string, d *Definition) (assignment, bool) {
 	if s.Globals == nil || inFile {
 		return assignment{}, false
 	}
-	v, ok := s.Globals.Load(name)
+	v, ok := s.Global(name)
 	collects, _ := s.Globals.collecting.Load(name)
 	return assignment{segment: segment{v, received}, collects: collects == true}, ok
 }

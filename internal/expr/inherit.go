@@ -1,6 +1,34 @@
 package expr
 
-import "slices"
+import (
+	"slices"
+
+	"apigenie/internal/value"
+)
+
+// Standing is what a name stands for at one time. Those of two runs are equal if it has not changed between them.
+type Standing struct {
+	response               *Response
+	written, value, global string
+}
+
+// Standing looks at a name as a region would that has set nothing yet, and leaves no trace of having done so.
+func (s *Scope) Standing(name string, region int) Standing {
+	standing, trial := Standing{response: s.responses[name]}, s.peeking(region)
+	if v, ok := trial.Global(name); ok {
+		standing.global = value.JSON(v)
+	}
+	d := s.variables.Lookup(name, region, nil)
+	if set, ok := trial.assignedOver(name, d); ok {
+		standing.value = value.JSON(set.value)
+	} else if d != nil {
+		if standing.written = d.Template.Span.Text(); !d.Lazy {
+			segments, _ := trial.evaluate(d)
+			standing.value = text(segments)
+		}
+	}
+	return standing
+}
 
 // Inherit takes over the named responses of an earlier run of the same file, and what its scripts set for the file.
 // Earlier may be nil.

@@ -29,7 +29,7 @@ type Scope struct {
 	picked    pick
 
 	values map[*Definition]evaluation
-	// peeked takes what would go into values, in the copy that Peek makes.
+	// peeked takes what would go into values, in a copy that is peeking.
 	peeked map[*Definition][]segment
 	// versions counts the changes to each name, and reading lists the names that the definitions under way have used.
 	versions map[string]int
@@ -49,6 +49,8 @@ type Services struct {
 	Ask func(*Question) (string, error)
 	// Globals outlive the file.
 	Globals *Globals
+	// Used, if set, is told of each name whose value is asked for, by forks too.
+	Used func(name string)
 }
 
 // evaluation is a definition's value, which holds until a name that it used changes, or for good if it is pinned.
@@ -155,19 +157,26 @@ func (s *Scope) Pin(d *Definition) error {
 
 // Peek evaluates a reference as it would be in a region, and leaves no trace of having done so.
 func (s *Scope) Peek(r *Reference, region int) (string, bool) {
-	trial := *s
-	trial.peeked, trial.region, trial.Services = map[*Definition][]segment{}, region, Services{Globals: s.Globals}
-	segments, err := r.eval(&trial)
+	segments, err := r.eval(s.peeking(region))
 	if err != nil {
 		return "", false
 	}
 	return text(segments), true
 }
 
+func (s *Scope) peeking(region int) *Scope {
+	trial := *s
+	trial.peeked, trial.region, trial.Services = map[*Definition][]segment{}, region, Services{Globals: s.Globals}
+	return &trial
+}
+
 // use notes that the definitions under way depend on a name.
 func (s *Scope) use(names ...string) {
 	if len(s.within) > 0 {
 		s.reading = append(s.reading, names...)
+	}
+	for i := 0; s.Used != nil && i < len(names); i++ {
+		s.Used(names[i])
 	}
 }
 
