@@ -28,7 +28,8 @@ func (p *parser) bodyLine(whole diag.Span) {
 		request.Parts = append(request.Parts, &Part{})
 	}
 	if part := request.Parts[len(request.Parts)-1]; len(part.Lines) > 0 || line.Text() != "" {
-		part.Lines = append(part.Lines, classify(whole))
+		p.lines = append(p.lines, classify(whole))
+		part.Lines = p.lines[len(p.lines)-len(part.Lines)-1:]
 	}
 }
 
@@ -118,7 +119,7 @@ func (p *parser) endBody(more bool) {
 	if p.section != inHeaders && p.section != inBody {
 		return
 	}
-	p.section = afterBody
+	p.section, p.lines = afterBody, p.lines[:0]
 	parts := p.region.Request.Parts
 	for i, part := range parts {
 		if i == len(parts)-1 {
@@ -127,6 +128,7 @@ func (p *parser) endBody(more bool) {
 		for len(part.Lines) > 0 && part.Lines[len(part.Lines)-1].IsBlank() {
 			part.Lines = part.Lines[:len(part.Lines)-1]
 		}
+		part.Lines = slices.Clone(part.Lines)
 	}
 }
 
@@ -149,5 +151,5 @@ func (p *parser) withoutTail(lines []Line, more bool) []Line {
 	for _, line := range lines[end:] {
 		p.annotation(line.Span.Trim())
 	}
-	return slices.Clip(lines[:end])
+	return lines[:end]
 }

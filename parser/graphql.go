@@ -55,6 +55,11 @@ func ReadGraphQL(lines []Line) GraphQL {
 	return g
 }
 
+// startsAsData reports whether a body opens with a bracket, as one that is evidently GraphQL never does.
+func startsAsData(lines []Line) bool {
+	return len(lines) > 0 && strings.IndexAny(lines[0].Span.Trim().Text(), "{[") == 0
+}
+
 func isOperation(word string) bool {
 	return slices.Contains([]string{"query", "mutation", "subscription"}, word)
 }

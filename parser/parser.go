@@ -23,6 +23,8 @@ type parser struct {
 	pos     int // where the next line starts
 	region  *Region
 	section section
+	// lines is the room for the open body, whose parts get copies of just their size when it ends.
+	lines []Line
 }
 
 // Parse reads a whole file. Mistakes are in the result's Findings.

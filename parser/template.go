@@ -16,21 +16,15 @@ type Piece struct {
 var unescapeBraces = strings.NewReplacer(`\{\{`, "{{", `\}\}`, "}}")
 
 // Template splits text at its {{ }} placeholders. Each closes on the line where it opens.
-func Template(text diag.Span) ([]Piece, *diag.Finding) {
-	var pieces []Piece
-	literal := func(span diag.Span) {
-		if content := span.Text(); strings.Contains(content, `\`) {
-			pieces = append(pieces, Piece{Span: span, Literal: unescapeBraces.Replace(content)})
-		} else if content != "" {
-			pieces = append(pieces, Piece{Span: span, Literal: content})
-		}
-	}
+func Template(text diag.Span) ([]Piece, *diag.Finding) { return AppendTemplate(nil, text) }
+
+// AppendTemplate is Template for a caller that has room for the pieces.
+func AppendTemplate(pieces []Piece, text diag.Span) ([]Piece, *diag.Finding) {
 	for {
 		rest := text.Text()
 		open := strings.Index(rest, "{{")
 		if open < 0 {
-			literal(text)
-			return pieces, nil
+			return appendLiteral(pieces, text), nil
 		}
 		for strings.HasPrefix(rest[open+1:], "{{") { // in {{{name}}: 1}, the first brace is JSON's
 			open++
@@ -41,8 +35,19 @@ func Template(text diag.Span) ([]Piece, *diag.Finding) {
 				At(text.Slice(open, open+len("{{"))).WithHint(`end it with }}, or write \{\{ for literal braces`)
 		}
 		end := open + length + len("}}")
-		literal(text.Slice(0, open))
+		pieces = appendLiteral(pieces, text.Slice(0, open))
 		pieces = append(pieces, Piece{Span: text.Slice(open, end), Expression: text.Slice(open+len("{{"), open+length).Trim()})
 		text = text.From(end)
 	}
+}
+
+func appendLiteral(pieces []Piece, span diag.Span) []Piece {
+	text := span.Text()
+	if text == "" {
+		return pieces
+	}
+	if strings.Contains(text, `\`) {
+		text = unescapeBraces.Replace(text)
+	}
+	return append(pieces, Piece{Span: span, Literal: text})
 }

@@ -33,8 +33,10 @@ func (r *Region) Name() string {
 		}
 	}
 	if request := r.Request; r.Title.IsZero() && request != nil && len(request.Parts) > 0 && !request.ExchangesMessages() {
-		if body := ReadGraphQL(request.Parts[0].Lines); body.Evident {
-			return body.Operation
+		if lines := request.Parts[0].Lines; !startsAsData(lines) {
+			if body := ReadGraphQL(lines); body.Evident {
+				return body.Operation
+			}
 		}
 	}
 	return r.Title.Text()

@@ -30,7 +30,7 @@ func (d directives) span(name string) diag.Span {
 // directives collects a region's directives. One that stands in the body counts too, so that it is never dropped
 // as a comment or sent as text.
 func (c *compilation) directives(tree *parser.Region) directives {
-	all := slices.Clone(tree.Directives)
+	all := slices.Clip(tree.Directives)
 	if request := tree.Request; request != nil {
 		for _, part := range request.Parts {
 			for _, line := range part.Lines[len(overrides(part)):] {
@@ -95,7 +95,7 @@ func overrides(part *parser.Part) []parser.Line {
 
 func (c *compilation) collect(all []parser.Directive, place Applies) directives {
 	found := directives{}
-	for _, written := range all {
+	for i, written := range all {
 		name := written.Name.Text()
 		d, known := findDirective(name)
 		var mistake *diag.Finding
@@ -114,6 +114,9 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 			mistake = diag.Errorf("directive.value.invalid", "@%s needs a value", d.Name).WithHint("for example: # @%s %s", d.Name, d.Example)
 		case !d.Repeats && len(found[d.Name]) > 0:
 			mistake = diag.Errorf("directive.repeated", "@%s is already given on line %d", d.Name, found.span(d.Name).Line()).WithHint("keep one of them")
+		case len(found[d.Name]) == 0:
+			found[d.Name] = slices.Clip(all[i : i+1])
+			continue
 		default:
 			found[d.Name] = append(found[d.Name], written)
 			continue

@@ -128,7 +128,10 @@ type compilation struct {
 	// earlier holds the regions above the present one that will have run, and named every region by its name.
 	earlier map[string]*Region
 	named   map[string][]*unit
-	needs   map[needsKey]needs
+	// needs is that of each variable in the present region, since what is defined depends on where it is used.
+	needs map[*expr.Definition]needs
+	// meant holds the likeliest spelling of each undefined name, or "".
+	meant map[string]string
 	// placeholders are those that have been checked, since the last HTTP request began.
 	placeholders []expr.Placeholder
 	supply
@@ -153,7 +156,12 @@ func (c *Compiler) Documents() []*asyncapi.Document { return c.documents }
 
 // Compile returns what it could compile, along with its findings. The project may be nil.
 func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
-	plan := &Plan{File: parser.Parse(source), start: &Region{}, readers: map[*Region][]*Region{}, secretsIn: map[*Region][]secretUse{}}
+	return c.CompileTree(parser.Parse(source), project)
+}
+
+// CompileTree is Compile for a file that has been parsed.
+func (c *Compiler) CompileTree(file *parser.File, project *expr.Project) *Plan {
+	plan := &Plan{File: file, start: &Region{}, readers: map[*Region][]*Region{}, secretsIn: map[*Region][]secretUse{}}
 	plan.variables = &expr.Variables{Overrides: c.Variables, File: map[string][]*expr.Definition{}, Project: *cmp.Or(project, &expr.Project{}), Getenv: c.Getenv}
 	plan.prompt, plan.inputs = c.Prompt, c.Inputs
 	if c.Getenv == nil {
@@ -161,9 +169,10 @@ func (c *Compiler) Compile(source *diag.Source, project *expr.Project) *Plan {
 	}
 	work := &compilation{
 		Compiler: c, Read: c.Read, plan: plan, trial: expr.NewScope(plan.variables, c.Secrets), region: plan.start,
-		earlier: map[string]*Region{}, named: map[string][]*unit{}, needs: map[needsKey]needs{}, supply: newSupply(),
+		earlier: make(map[string]*Region, len(file.Regions)), named: make(map[string][]*unit, len(file.Regions)),
+		needs: map[*expr.Definition]needs{}, meant: map[string]string{}, supply: newSupply(),
 	}
-	work.gather(plan.File, map[string][]*unit{absolute(source.Name): nil})
+	work.gather(plan.File, map[string][]*unit{absolute(file.Source.Name): nil})
 	for _, u := range work.units {
 		work.define(u)
 	}
@@ -197,7 +206,8 @@ func (c *compilation) report(findings ...*diag.Finding) { c.plan.Findings.Add(fi
 // compileRegion compiles one region. First is whether no request stands above it.
 func (c *compilation) compileRegion(u *unit, first bool) {
 	region, tree, request := u.region, u.tree, u.tree.Request
-	c.region, c.before = region, len(c.plan.Findings)
+	c.region, c.before, c.placeholders = region, len(c.plan.Findings), c.placeholders[:0]
+	clear(c.needs)
 	if c.trial.Enter(region.index); c.Inputs != nil {
 		c.noteInputsOf(u)
 	}

@@ -1,8 +1,8 @@
 package regions
 
 import (
-	"slices"
 	"strings"
+	"sync"
 )
 
 // Applies tells in which regions a directive means something.
@@ -81,13 +81,24 @@ var Directives = []Directive{
 
 // findDirective takes no-redirect and noRedirect alike.
 func findDirective(name string) (Directive, bool) {
-	name = strings.ReplaceAll(name, "-", "")
-	i := slices.IndexFunc(Directives, func(d Directive) bool { return strings.EqualFold(strings.ReplaceAll(d.Name, "-", ""), name) })
-	if i < 0 {
-		return Directive{}, false
+	i, found := directiveIndex()[name]
+	if !found {
+		if i, found = directiveIndex()[plainSpelling(name)]; !found {
+			return Directive{}, false
+		}
 	}
 	return Directives[i], true
 }
+
+func plainSpelling(name string) string { return strings.ToLower(strings.ReplaceAll(name, "-", "")) }
+
+var directiveIndex = sync.OnceValue(func() map[string]int {
+	index := make(map[string]int, 2*len(Directives))
+	for i, d := range Directives {
+		index[d.Name], index[plainSpelling(d.Name)] = i, i
+	}
+	return index
+})
 
 func directiveNames() []string {
 	names := make([]string, len(Directives))
@@ -204,11 +215,11 @@ var sseHeaders = []Header{
 }
 
 func findHeader(table []Header, name string) (Header, bool) {
-	i := slices.IndexFunc(table, func(h Header) bool {
-		return strings.EqualFold(h.Name, name) || h.Alias != "" && strings.EqualFold(h.Alias, name)
-	})
-	if i < 0 {
-		return Header{}, false
+	is := func(known string) bool { return len(known) == len(name) && strings.EqualFold(known, name) }
+	for i := range table {
+		if h := &table[i]; is(h.Name) || h.Alias != "" && is(h.Alias) {
+			return *h, true
+		}
 	}
-	return table[i], true
+	return Header{}, false
 }

@@ -28,9 +28,9 @@ type unit struct {
 
 // written lists the directives of one name that stand outside the body.
 func (u *unit) written(name string) (found []parser.Directive) {
-	for _, d := range u.tree.Directives {
-		if spells(d.Name.Text(), name) {
-			found = append(found, d)
+	for i := range u.tree.Directives {
+		if d := &u.tree.Directives[i]; spells(d.Name.Text(), name) {
+			found = append(found, *d)
 		}
 	}
 	return found
@@ -47,8 +47,11 @@ func spells(written, name string) bool {
 
 // isSetup reports whether a region only prepares for others, and so runs whichever of them are picked.
 func (u *unit) isSetup() bool {
+	if u.tree.Request != nil {
+		return false
+	}
 	onlyPauses := len(u.written("sleep")) > 0 && len(u.tree.Scripts) == 0
-	return u.tree.Request == nil && len(u.written("name"))+len(u.written("run")) == 0 && !onlyPauses
+	return len(u.written("name"))+len(u.written("run")) == 0 && !onlyPauses
 }
 
 // gather lists a file's regions, after those of the files that it names. Seen holds each file's by its path, so that
@@ -57,7 +60,7 @@ func (c *compilation) gather(file *parser.File, seen map[string][]*unit) []*unit
 	units, mistakes := make([]*unit, len(file.Regions)), file.Findings
 	var fileDisabled diag.Span
 	for i, tree := range file.Regions {
-		u := &unit{file: file, tree: tree, region: newRegion(tree), files: map[diag.Span][]*unit{}}
+		u := &unit{file: file, tree: tree, region: newRegion(tree)}
 		for units[i] = u; len(mistakes) > 0 && (mistakes[0].Span.Start < tree.Span.End || i == len(units)-1); mistakes = mistakes[1:] {
 			u.mistakes.Add(mistakes[0])
 		}
@@ -72,6 +75,9 @@ func (c *compilation) gather(file *parser.File, seen map[string][]*unit) []*unit
 		}
 		for _, d := range slices.Concat(u.written("import"), u.written("run")) {
 			if target, _ := cutOverrides(d.Value); u.region.disabled.IsZero() && target.Text() != "" && target.Text()[0] != '#' {
+				if u.files == nil {
+					u.files = map[diag.Span][]*unit{}
+				}
 				u.files[d.Span] = c.include(filepath.Dir(file.Source.Name), target, seen)
 			}
 		}
@@ -104,12 +110,13 @@ func (c *compilation) include(dir string, written diag.Span, seen map[string][]*
 }
 
 func newRegion(tree *parser.Region) *Region {
-	line := tree.Span.Trim()
-	line.End = min(line.End, line.LineStart()+len(line.LineText()))
-	region := &Region{span: line, Name: tree.Name()}
+	region := &Region{Name: tree.Name()}
 	if request := tree.Request; request != nil {
 		responds := slices.ContainsFunc(tree.Directives, func(d parser.Directive) bool { return strings.EqualFold(d.Name.Text(), "respond") })
-		region.span, region.Method, region.URL, region.StandIn = request.Line, request.Method, request.URLText(), request.ExchangesMessages() && responds
+		region.span, region.Method, region.URL, region.StandIn = request.Line, request.Method, request.URLText(), responds && request.ExchangesMessages()
+	} else {
+		region.span = tree.Span.Trim()
+		region.span.End = min(region.span.End, region.span.LineStart()+len(region.span.LineText()))
 	}
 	region.File, region.Line = region.span.File(), region.span.Line()
 	return region

@@ -45,12 +45,6 @@ func (n *needs) add(other needs) {
 	}
 }
 
-// needsKey holds the region too, since what is defined depends on where a variable is used.
-type needsKey struct {
-	definition *expr.Definition
-	region     int
-}
-
 // secretUse is a value that a region uses as a credential.
 type secretUse struct {
 	reference *expr.Reference
@@ -89,7 +83,7 @@ func (c *compilation) template(text diag.Span, hasRecord bool) *expr.Template {
 // check reports the names in a template that can have no value.
 func (c *compilation) check(t *expr.Template, hasRecord bool) needs {
 	n := c.needsOf(t, c.region.index, nil)
-	for _, p := range t.Placeholders() {
+	for p := range t.EachPlaceholder {
 		if c.placeholders = append(c.placeholders, p); p.Reference != nil && secret.IsName(labelOf(p)) {
 			c.awaitSecret(secretUse{p.Reference, c.region.index}, c.needsOfReference(p.Reference, c.region.index, nil))
 		}
@@ -145,23 +139,25 @@ func (c *compilation) awaitSecret(use secretUse, n needs) {
 
 func (c *compilation) needsOf(t *expr.Template, region int, within []*expr.Definition) needs {
 	var n needs
+	if _, isLiteral := t.Literal(); isLiteral {
+		return n
+	}
 	c.report(t.Missing(&c.plan.variables.Project)...)
 	c.checkQuestions(t, region, within)
-	for _, name := range t.Functions() {
-		switch name {
+	for p := range t.EachPlaceholder {
+		switch p.Function() {
 		case "$uuid":
 			n.uuid = true
-		case "$null", "$hex", "$int32", "$int64", "$double":
+		case "", "$null", "$hex", "$int32", "$int64", "$double":
 		default:
 			n.dynamic = true
 		}
-	}
-	for _, code := range t.Expressions() {
-		c.compileExpression(code)
-		n.assigned = true
-	}
-	for _, r := range t.References() {
-		n.add(c.needsOfReference(r, region, within))
+		if p.Reference != nil {
+			n.add(c.needsOfReference(p.Reference, region, within))
+		} else if code := p.Code(); !code.IsZero() {
+			c.compileExpression(code)
+			n.assigned = true
+		}
 	}
 	return n
 }
@@ -195,49 +191,64 @@ func (c *compilation) needsOfReference(r *expr.Reference, region int, within []*
 		}
 	}
 	source, others := c.responseFor(r.Root), c.named[r.Root]
-	undefined := diag.Errorf("variable.undefined", "%s is not defined", r.Root).At(r.Span)
-	switch ring := expr.Circular(r.Root, within); {
+	switch {
 	case source != nil && source == c.supplied[expr.LastName] && r.Root == "response" && len(within) > 0:
 		return needs{responses: []*Region{c.units[region].region}} // a variable below a request takes that one's
 	case source != nil:
 		return needs{responses: []*Region{source}}
 	case r.Root == expr.RecordName:
 		return needs{record: r.Span}
-	case c.mentioned[r.Root] || len(others) == 0 && ring == nil && (c.scripted || c.setsGlobals):
+	case c.mentioned[r.Root] || len(others) == 0 && expr.Circular(r.Root, within) == nil && (c.scripted || c.setsGlobals):
 		return needs{assigned: true}
-	case len(others) > 0 && others[0].region.StandIn:
-		undefined.Message, undefined.Hint = r.Root+" is a stand-in, which has no response until the file ends", "read its records with a region of their own"
-	case len(others) > 0:
-		undefined.Message = r.Root + " has no response yet"
-		undefined.WithHint("the region on line %d has to run before this one, as it does with # @ref %s", others[0].region.Line, r.Root)
-		if other := others[0]; !other.inTurn && other.file == c.plan.File && other.region.index < c.region.index {
-			undefined.Hint += ", or with --name " + r.Root
-		}
-	case ring != nil:
-		undefined = ring.At(r.Span)
-	case len(variables.DefinedIn[r.Root]) > 0:
-		undefined.WithHint("pass --env with an environment that defines it: %s", strings.Join(variables.DefinedIn[r.Root], ", "))
-	default:
-		if undefined.WithHint("write @%s = … above, or pass --var %[1]s=…", r.Root); len(c.plan.Findings) < maxSuggestions {
-			undefined.Suggesting(r.Root, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier)))
-		}
 	}
-	c.report(undefined)
+	// Most templates are looked at twice in a row.
+	if own := c.plan.Findings[c.before:]; len(own) == 0 || own[len(own)-1].Span != r.Span {
+		c.report(c.undefined(r.Root, within).At(r.Span))
+	}
 	return needs{dynamic: true}
+}
+
+// undefined tells why a name has no value in the present region.
+func (c *compilation) undefined(name string, within []*expr.Definition) *diag.Finding {
+	const code = "variable.undefined"
+	variables, others := c.plan.variables, c.named[name]
+	switch ring := expr.Circular(name, within); {
+	case len(others) > 0 && others[0].region.StandIn:
+		return diag.Errorf(code, "%s is a stand-in, which has no response until the file ends", name).WithHint("read its records with a region of their own")
+	case len(others) > 0:
+		early := diag.Errorf(code, "%s has no response yet", name).
+			WithHint("the region on line %d has to run before this one, as it does with # @ref %s", others[0].region.Line, name)
+		if other := others[0]; !other.inTurn && other.file == c.plan.File && other.region.index < c.region.index {
+			early.Hint += ", or with --name " + name
+		}
+		return early
+	case ring != nil:
+		return ring
+	}
+	undefined := diag.Errorf(code, "%s is not defined", name)
+	if environments := variables.DefinedIn[name]; len(environments) > 0 {
+		return undefined.WithHint("pass --env with an environment that defines it: %s", strings.Join(environments, ", "))
+	}
+	if _, known := c.meant[name]; !known && len(c.meant) < maxSuggestions {
+		c.meant[name] = diag.Nearest(name, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier)))
+	}
+	if meant := c.meant[name]; meant != "" {
+		return undefined.Correcting(name, meant)
+	}
+	return undefined.WithHint("write @%s = … above, or pass --var %[1]s=…", name)
 }
 
 func sortedKeys[T any](m map[string]T) []string { return slices.Sorted(maps.Keys(m)) }
 
 func (c *compilation) needsOfDefinition(d *expr.Definition, region int, within []*expr.Definition) needs {
-	key := needsKey{d, c.region.index}
-	if known, ok := c.needs[key]; ok {
+	if known, ok := c.needs[d]; ok {
 		return known
 	}
 	if !d.Lazy {
 		region = d.Region
 	}
 	n := c.needsOf(d.Template, region, append(within, d))
-	if c.needs[key] = n; c.region.StandIn && !d.Lazy {
+	if c.needs[d] = n; c.region.StandIn && !d.Lazy {
 		c.plan.shared = append(c.plan.shared, d)
 	}
 	if secret.IsName(d.Name) {

@@ -31,6 +31,7 @@ func (p *process) lspCommand() *cobra.Command {
 		if _, err := p.newProject(f.projectFlags); err != nil {
 			return err
 		}
+		defer collectLazily(16)() // each keystroke discards a plan
 		err := lsp.Serve(interruptible(command.Context()), p.stdin, p.stdout, p.stderr, func(read diag.ReadFunc) lsp.Backend {
 			e := &editor{process: *p, flags: f}
 			e.files = read
@@ -77,7 +78,7 @@ func (e *editor) open(choice lsp.Choice, secrets *secret.Set, read diag.ReadFunc
 }
 
 // Analyze starts from no secrets, or each beginning of a password that is being typed would be one for good.
-func (e *editor) Analyze(source *diag.Source, choice lsp.Choice, edited diag.Span) *lsp.Analysis {
+func (e *editor) Analyze(file *parser.File, choice lsp.Choice, only *parser.Region) *lsp.Analysis {
 	project, f := e.open(choice, &secret.Set{}, e.files)
 	project.inputs = e.analyzed
 	if e.documents != nil {
@@ -86,13 +87,13 @@ func (e *editor) Analyze(source *diag.Source, choice lsp.Choice, edited diag.Spa
 	if e.documents = project.compiler; e.known != nil {
 		project.compiler.Globals = *e.known
 	}
-	if project.compiler.Skim = !edited.IsZero(); project.compiler.Skim {
-		project.compiler.Select = func(region *parser.Region) bool { return lsp.IsWithin(edited, region) }
+	if project.compiler.Skim = only != nil; project.compiler.Skim {
+		project.compiler.Select = func(region *parser.Region) bool { return region == only }
 	}
 	project.loadSpecs(f.specs)
-	plan := project.compileSource(source, source.Name)
+	plan := project.compileTree(file, file.Source.Name)
 	project.checkEnvironment()
-	environments := project.settingsFor(source.Name).environments
+	environments := project.settingsFor(file.Source.Name).environments
 	return &lsp.Analysis{
 		Plan: plan, Secrets: project.secrets, Findings: slices.Concat(project.findings, plan.Findings, plan.Sound().Lint(project.secrets)),
 		Environments: environments.Names, Available: environments.Available,

@@ -45,8 +45,8 @@ func (s *sitting) close() {
 // sittingFor starts anew when the environment changes, so that no token or cookie goes from one to another.
 func (e *editor) sittingFor(job lsp.Job) *sitting {
 	project, f := e.open(job.Choice, &secret.Set{}, e.files)
-	settings := project.settingsFor(job.Source.Name)
-	connection, _ := project.connection(f.connectionFlags, []string{job.Source.Name}) // one file has no conflict
+	settings := project.settingsFor(job.File.Source.Name)
+	connection, _ := project.connection(f.connectionFlags, []string{job.File.Source.Name}) // one file has no conflict
 	identity := fmt.Sprintf("%q %v", settings.environments.Names, f.embedded)
 	for _, path := range connection.files() {
 		content, _ := project.read(path)
@@ -70,10 +70,10 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 	s := e.sittingFor(job)
 	report, sink := job.Report(s.secrets)
 	defer report.Conclude(nil)
-	memory := s.memories[job.Source.Name]
+	memory := s.memories[job.File.Source.Name]
 	if memory == nil {
 		memory = &regions.Memory{}
-		s.memories[job.Source.Name] = memory
+		s.memories[job.File.Source.Name] = memory
 	}
 	inputs := regions.NewInputs(e.files)
 	project, f := e.open(job.Choice, s.secrets, inputs.Read)
@@ -93,7 +93,7 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 	s.session.Renew(sink)
 	report.Hold() // until all the secrets are known
 	_, stopMocks, ok := suite.startMocks(ctx, s.session)
-	if s.session.Bail = !ok; job.Line == 0 {
+	if s.session.Bail = !ok; job.Region == nil {
 		s.session.RunRemembering(ctx, whole, memory)
 	} else {
 		s.session.Resume(ctx, suite.plans[0], whole, memory)
@@ -108,20 +108,18 @@ func (e *editor) Run(ctx context.Context, job lsp.Job) {
 
 // compileJob returns a suite of one plan, and the plan of the whole file, whose mistakes matter only if it is that one.
 func (p *project) compileJob(f *runFlags, job lsp.Job, memory *regions.Memory, inputs *regions.Inputs) (_ *suite, whole *regions.Plan, findings diag.List) {
-	path := job.Source.Name
+	path := job.File.Source.Name
 	p.loadSpecs(f.specs)
 	s := p.compileMocks(p.mocksFor(f, []string{path}, []string{path}), &findings)
 	p.compiler.Inputs = inputs // not for the mocks, whose regions are not the file's
 	// The whole file comes last, so that nothing in it counts as having run before the region.
-	if job.Line > 0 {
+	if job.Region != nil {
 		p.compiler.Memory = memory
-		p.compiler.Select = func(region *parser.Region) bool {
-			return region.Request != nil && region.Request.Line.Line() == job.Line
-		}
-		s.plans = append(s.plans, p.compileSource(job.Source, path))
+		p.compiler.Select = func(region *parser.Region) bool { return region == job.Region }
+		s.plans = append(s.plans, p.compileTree(job.File, path))
 		p.compiler.Memory, p.compiler.Select = nil, nil
 	}
-	whole = p.compileSource(job.Source, path)
+	whole = p.compileTree(job.File, path)
 	s.plans = append(s.plans, whole)[:1]
 	s.contracts = p.specs()
 	if p.checkEnvironment(); p.findings.HasErrors() {

@@ -13,6 +13,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/environment"
 	"apigenie/internal/projectfile"
+	"apigenie/parser"
 	"apigenie/regions"
 )
 
@@ -164,14 +165,14 @@ func (p *project) compile(path string) (*regions.Plan, *diag.Finding) {
 	if err != nil {
 		return nil, diag.From(err, "file.unreadable")
 	}
-	return p.compileSource(source, path), nil
+	return p.compileTree(parser.Parse(source), path), nil
 }
 
-func (p *project) compileSource(source *diag.Source, path string) *regions.Plan {
+func (p *project) compileTree(file *parser.File, path string) *regions.Plan {
 	s, named := p.settingsFor(path), p.compiler.Specs
 	defer func() { p.compiler.Specs = named }()
 	p.compiler.Specs = slices.Concat(named, s.specs)
-	return p.compiler.Compile(source, s.environments.Load(filepath.Dir(path)))
+	return p.compiler.CompileTree(file, s.environments.Load(filepath.Dir(path)))
 }
 
 // checkEnvironment reports what is wrong with the environments of the compiled files.

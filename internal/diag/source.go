@@ -48,15 +48,16 @@ type Source struct {
 	lineStarts []int
 }
 
-var lineEnds = strings.NewReplacer("\r\n", "\n", "\r", "\n")
-
 // NewSource decodes a file as UTF-8, or as its byte order mark says. The error is a *Finding.
 func NewSource(name string, data []byte) (*Source, error) {
 	decoded, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
 	if err != nil {
 		return nil, Errorf("file.encoding", "%s: %v", name, err)
 	}
-	s := &Source{Name: name, Text: lineEnds.Replace(string(decoded))}
+	s := &Source{Name: name, Text: strings.ReplaceAll(strings.ReplaceAll(string(decoded), "\r\n", "\n"), "\r", "\n")}
+	if utf8.ValidString(s.Text) && strings.IndexByte(s.Text, 0) < 0 {
+		return s, nil
+	}
 	for i, r := range s.Text {
 		if r == 0 || r == utf8.RuneError && !strings.HasPrefix(s.Text[i:], "\uFFFD") {
 			return nil, Errorf("file.encoding", "byte 0x%02x is not UTF-8 text", s.Text[i]).
@@ -144,7 +145,7 @@ func (s Span) Trim() Span {
 
 // Word splits a trimmed span at its first white space.
 func (s Span) Word() (word, rest Span) {
-	end := strings.IndexAny(s.Text(), " \t\u00a0")
+	end := strings.IndexFunc(s.Text(), func(r rune) bool { return r == ' ' || r == '\t' || r == '\u00a0' })
 	if end < 0 {
 		end = s.End - s.Start
 	}

@@ -7,37 +7,6 @@ import (
 	"apigenie/internal/diag"
 )
 
-// Placeholder is one {{ }} of a template.
-type Placeholder struct {
-	Span diag.Span
-	// Reference is nil for a dynamic variable or an expression.
-	Reference *Reference
-}
-
-// Placeholders lists the template's own, in order.
-func (t *Template) Placeholders() []Placeholder {
-	var all []Placeholder
-	for _, p := range t.pieces {
-		if p.term != nil {
-			r, _ := p.term.(*Reference)
-			all = append(all, Placeholder{p.span, r})
-		}
-	}
-	return all
-}
-
-// Value is what the placeholder stands for now.
-func (p Placeholder) Value(s *Scope) (any, error) {
-	if p.Reference == nil {
-		return nil, diag.Errorf("script.failed", "%s has a new value at each use", p.Span.Text()).WithHint("put it in a variable")
-	}
-	segments, err := p.Reference.resolve(s)
-	if len(segments) == 1 {
-		return segments[0].value, err
-	}
-	return text(segments), err
-}
-
 // Collections are the lists for whose items JetBrains sends a request each. They are all of one length.
 type Collections struct {
 	At    diag.Span

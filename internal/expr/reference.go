@@ -59,6 +59,9 @@ func compileTerm(span diag.Span) (term, *diag.Finding) {
 		return expression{span}, nil
 	}
 	r := &Reference{Span: span, Whole: root + rest, Root: root, encoded: encoded}
+	if rest == "" {
+		return r, nil
+	}
 	for _, body := range []string{".response.body.", ".request.body."} {
 		inside, ok := strings.CutPrefix(rest, body)
 		if r.first = r.first || ok && strings.HasPrefix(inside, "$"); ok && isXPath(inside) {

@@ -1,6 +1,7 @@
 package expr
 
 import (
+	"slices"
 	"strings"
 
 	"apigenie/internal/diag"
@@ -26,6 +27,8 @@ type Template struct {
 	pieces []piece
 	// whole is whether the text is a whole JSON document, so that a placeholder outside a string stands for one value.
 	whole bool
+	// only is the room for a single piece, which is all that most have.
+	only [1]piece
 }
 
 type piece struct {
@@ -59,32 +62,56 @@ type segment struct {
 // Compile compiles the spans, joined by separator. On a mistake it returns what it could compile.
 func Compile(syntax Syntax, separator string, spans ...diag.Span) (*Template, diag.List) {
 	t := &Template{syntax: syntax}
+	if len(spans) > 0 {
+		t.Span = spans[0]
+	}
 	var findings diag.List
-	for i, span := range spans {
-		if i == 0 {
-			t.Span = span
-		} else {
-			t.addLiteral(separator)
-		}
-		pieces, mistake := parser.Template(span)
+	pieces, room := make([]piece, 0, usualPieces), make([]parser.Piece, 0, usualPieces)
+	for len(spans) > 0 {
+		var text diag.Span
+		text, spans = cutRun(spans, separator)
+		written, mistake := parser.AppendTemplate(room, text)
 		if mistake != nil {
 			findings.Add(mistake)
 		}
-		for _, p := range pieces {
+		for _, p := range written {
 			if p.Expression.IsZero() {
-				t.addLiteral(p.Literal)
+				pieces = append(pieces, piece{literal: p.Literal})
 			} else if compiled, mistake := compileTerm(p.Expression); mistake != nil {
 				findings.Add(mistake.At(p.Span))
 			} else {
-				t.pieces = append(t.pieces, piece{span: p.Span, term: compiled})
+				pieces = append(pieces, piece{span: p.Span, term: compiled})
 			}
 		}
+		if len(spans) > 0 && separator != "" {
+			pieces = append(pieces, piece{literal: separator})
+		}
 	}
-	t.joinLiterals()
+	t.pieces = append(t.only[:0], joinLiterals(pieces, syntax)...)
 	if _, constant := t.Literal(); syntax == JSON && !constant && t.pieces[0].term == nil {
 		t.whole = value.IsJSON(t.skeleton())
 	}
 	return t, findings
+}
+
+// usualPieces is as many as most templates have, which then stay on the stack while they compile.
+const usualPieces = 8
+
+// cutRun takes the first span, along with the lines that follow it in the source just as they would be joined. A line
+// with a {{ that is not closed stays by itself, since the parser gives up on the text around that.
+func cutRun(spans []diag.Span, separator string) (run diag.Span, rest []diag.Span) {
+	run, rest = spans[0], spans[1:]
+	if len(rest) == 0 || separator != "\n" || run.IsZero() || isUnclosed(run.Text()) {
+		return run, rest
+	}
+	for len(rest) > 0 && rest[0].Source == run.Source && rest[0].Start == run.End+1 && run.Source.Text[run.End] == '\n' && !isUnclosed(rest[0].Text()) {
+		run.End, rest = rest[0].End, rest[1:]
+	}
+	return run, rest
+}
+
+func isUnclosed(line string) bool {
+	return strings.Contains(line, "{{") && strings.LastIndex(line, "{{") > strings.LastIndex(line, "}}")
 }
 
 // Constant is a template that writes text as it is.
@@ -92,35 +119,35 @@ func Constant(text string, span diag.Span) *Template {
 	return &Template{Span: span, pieces: []piece{{literal: text}}}
 }
 
-func (t *Template) addLiteral(text string) {
-	if text != "" {
-		t.pieces = append(t.pieces, piece{literal: text})
-	}
-}
-
-func (t *Template) joinLiterals() {
-	joined := t.pieces[:0]
-	for i := 0; i < len(t.pieces); {
-		p := t.pieces[i]
-		if i++; p.term == nil && i < len(t.pieces) && t.pieces[i].term == nil {
+// joinLiterals works in place, and notes in each piece what rendering needs to know of it.
+func joinLiterals(pieces []piece, syntax Syntax) []piece {
+	joined := pieces[:0]
+	for i := 0; i < len(pieces); {
+		p := pieces[i]
+		if i++; p.term == nil && i < len(pieces) && pieces[i].term == nil {
 			var text strings.Builder
-			for text.WriteString(p.literal); i < len(t.pieces) && t.pieces[i].term == nil; i++ {
-				text.WriteString(t.pieces[i].literal)
+			for text.WriteString(p.literal); i < len(pieces) && pieces[i].term == nil; i++ {
+				text.WriteString(pieces[i].literal)
 			}
 			p.literal = text.String()
 		}
 		for q := range quotings {
-			p.leaves[q] = q.after(p.literal, t.syntax)
+			p.leaves[q] = q.after(p.literal, syntax)
 		}
 		c, _ := p.term.(call)
 		p.isUUID = c.name == "$uuid"
 		joined = append(joined, p)
 	}
-	t.pieces = joined
+	return joined
 }
 
 // skeleton is the text with a number in place of each placeholder.
-func (t *Template) skeleton() (text []byte) {
+func (t *Template) skeleton() []byte {
+	size := len(t.pieces)
+	for _, p := range t.pieces {
+		size += len(p.literal)
+	}
+	text := make([]byte, 0, size)
 	for _, p := range t.pieces {
 		if text = append(text, p.literal...); p.term != nil {
 			text = append(text, '1')
@@ -131,6 +158,9 @@ func (t *Template) skeleton() (text []byte) {
 
 // CheckJSON returns why the text is not JSON, if that is certain. A variable may hold several members of an object.
 func (t *Template) CheckJSON() error {
+	if t.whole {
+		return nil
+	}
 	text := t.skeleton()
 	if value.IsJSON(text) {
 		return nil
@@ -177,13 +207,47 @@ func (t *Template) References() []*Reference {
 	return references
 }
 
-// Functions lists the {{$functions}} that the template itself holds, each by its first name.
-func (t *Template) Functions() []string {
-	var names []string
-	for _, p := range t.pieces {
-		if c, ok := p.term.(call); ok {
-			names = append(names, c.name)
+// Placeholder is one {{ }} of a template.
+type Placeholder struct {
+	Span diag.Span
+	// Reference is nil for a dynamic variable or an expression.
+	Reference *Reference
+	term      term
+}
+
+// Placeholders lists the template's own, in order.
+func (t *Template) Placeholders() []Placeholder { return slices.Collect(t.EachPlaceholder) }
+
+// EachPlaceholder yields them without a list.
+func (t *Template) EachPlaceholder(yield func(Placeholder) bool) {
+	for i := range t.pieces {
+		p := &t.pieces[i]
+		if r, _ := p.term.(*Reference); p.term != nil && !yield(Placeholder{p.span, r, p.term}) {
+			return
 		}
 	}
-	return names
+}
+
+// Function is the first name of the {{$function}} that the placeholder is, or "".
+func (p Placeholder) Function() string {
+	c, _ := p.term.(call)
+	return c.name
+}
+
+// Code is the placeholder's JavaScript, or the zero Span.
+func (p Placeholder) Code() diag.Span {
+	e, _ := p.term.(expression)
+	return e.code
+}
+
+// Value is what the placeholder stands for now.
+func (p Placeholder) Value(s *Scope) (any, error) {
+	if p.Reference == nil {
+		return nil, diag.Errorf("script.failed", "%s has a new value at each use", p.Span.Text()).WithHint("put it in a variable")
+	}
+	segments, err := p.Reference.resolve(s)
+	if len(segments) == 1 {
+		return segments[0].value, err
+	}
+	return text(segments), err
 }

@@ -89,3 +89,23 @@ func TestDynamicVariables(t *testing.T) {
 		t.Error(got)
 	}
 }
+
+// Lines that follow each other in the source are compiled as one text, which must make no difference.
+func TestLinesAreJoined(t *testing.T) {
+	const text = "a {{v}}\n\\{\\{b\n\n{{open\nc }} {{v}}\nleft out\n{{}}\nd"
+	source, start := &diag.Source{Text: text}, 0
+	var lines []diag.Span
+	for line := range strings.SplitSeq(text, "\n") {
+		if line != "left out" {
+			lines = append(lines, source.Span(start, start+len(line)))
+		}
+		start += len(line) + 1
+	}
+	for _, separator := range []string{"\n", "\r\n", ""} {
+		template, findings := Compile(Plain, separator, lines...)
+		got, err := template.Text(newTestScope(t, "v=1"))
+		if want := strings.Join([]string{"a 1", "{{b", "", "", "c }} 1", "", "d"}, separator); got != want || err != nil || len(findings) != 2 {
+			t.Errorf("got %q, %v, %v; want %q", got, err, findings, want)
+		}
+	}
+}

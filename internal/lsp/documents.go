@@ -4,12 +4,14 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"sort"
 	"strings"
 	"sync"
 	"time"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/secret"
+	"apigenie/parser"
 )
 
 // document is a request file that the editor has open.
@@ -128,28 +130,43 @@ func (s *server) document(uri string) (*document, error) {
 	return &document{uri: uri, path: source.Name, text: source.Text}, nil
 }
 
-// source keeps each position where the editor has it, even behind a byte order mark. Text that cannot be read is empty.
-func (d *document) source() (*diag.Source, error) {
+// parse keeps each position where the editor has it, even behind a byte order mark. Text that cannot be read is empty.
+func (d *document) parse() (*parser.File, error) {
 	text := d.text
 	if rest, marked := strings.CutPrefix(text, byteOrderMark); marked {
 		text = " " + rest
 	}
+	empty := &parser.File{Source: &diag.Source{Name: d.path}}
 	if len(text) > diag.MaxFileSize {
-		return &diag.Source{Name: d.path}, diag.Errorf("limit.exceeded", "the file is larger than the limit of %d MiB", diag.MaxFileSize>>20)
+		return empty, diag.Errorf("limit.exceeded", "the file is larger than the limit of %d MiB", diag.MaxFileSize>>20)
 	}
 	source, err := diag.NewSource(d.path, []byte(text))
 	if err != nil {
-		return &diag.Source{Name: d.path}, err
+		return empty, err
 	}
-	return source, nil
+	return parser.Parse(source), nil
+}
+
+// requestAt is the region that holds a line, counted from 1, or nil if that has no request.
+func requestAt(file *parser.File, line int) *parser.Region {
+	after := sort.Search(len(file.Regions), func(i int) bool { return file.Regions[i].Span.Line() > line })
+	if after == 0 || file.Regions[after-1].Request == nil {
+		return nil
+	}
+	return file.Regions[after-1]
 }
 
 func (s *server) analyze(d *document) *Analysis {
 	if d.analysis == nil {
-		source, err := d.source()
-		if d.analysis = s.backend.Analyze(source, s.choice, diag.Span{}); err != nil {
-			d.analysis.Findings.Add(diag.From(err, "file.encoding"))
-		}
+		file, err := d.parse()
+		s.analyzeTree(d, file, err)
 	}
 	return d.analysis
+}
+
+// analyzeTree takes what parse has returned for the document's present text.
+func (s *server) analyzeTree(d *document, file *parser.File, unreadable error) {
+	if d.analysis = s.backend.Analyze(file, s.choice, nil); unreadable != nil {
+		d.analysis.Findings.Add(diag.From(unreadable, "file.encoding"))
+	}
 }

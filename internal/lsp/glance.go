@@ -3,9 +3,6 @@ package lsp
 import (
 	"slices"
 	"strings"
-
-	"apigenie/internal/diag"
-	"apigenie/parser"
 )
 
 // glanceSize is the length of a text from which compiling all of it at each keystroke would be felt.
@@ -46,24 +43,16 @@ func (s *server) glance(d *document) []diagnostic {
 	if d.analysis != nil || d.shown == nil || d.lines == nil || len(d.text) < glanceSize {
 		return nil
 	}
-	source, err := d.source()
-	if err != nil {
+	file, err := d.parse()
+	region := requestAt(file, d.lines.Start.Line+1)
+	if region == nil || region != requestAt(file, d.lines.End.Line+1) {
+		s.analyzeTree(d, file, err)
 		return nil
 	}
-	edited := source.Span(source.Position(d.lines.Start.Line+1, 1).Start, source.Position(d.lines.End.Line+1, 1).End)
-	a := s.backend.Analyze(source, s.choice, edited)
-	region := a.Plan.FactsAt(edited).Tree
-	if !IsWithin(edited, region) {
-		return nil
-	}
+	a := s.backend.Analyze(file, s.choice, region)
 	a.Secrets.Adopt(d.secrets)
-	first, last := region.Span.Line()-1, source.Span(region.Span.End-1, region.Span.End).Line()-1
+	first, last := region.Span.Line()-1, file.Source.Span(region.Span.End-1, region.Span.End).Line()-1
 	isOwn := func(d diagnostic) bool { return first <= d.Range.Start.Line && d.Range.Start.Line <= last }
 	own := slices.DeleteFunc(a.diagnostics(), func(d diagnostic) bool { return !isOwn(d) })
 	return append(own, slices.DeleteFunc(d.shown, isOwn)...)
-}
-
-// IsWithin reports whether some lines are all in one region that has a request.
-func IsWithin(lines diag.Span, region *parser.Region) bool {
-	return region.Request != nil && region.Span.Source == lines.Source && region.Span.Start <= lines.Start && lines.End <= region.Span.End
 }

@@ -8,7 +8,6 @@ import (
 	"hash/crc32"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -30,9 +29,9 @@ const (
 
 // Job is a run that the user has asked for.
 type Job struct {
-	Source *diag.Source
-	// Line is that of the region's request, or 0 for the whole file.
-	Line   int
+	File *parser.File
+	// Region is nil for the whole file.
+	Region *parser.Region
 	Choice Choice
 	// Prompt is nil if the editor cannot ask.
 	Prompt func(name, description string, hidden bool) (string, error)
@@ -161,17 +160,15 @@ func (s *server) newJob(at target) (Job, error) {
 	if err != nil {
 		return Job{}, err
 	}
-	job := Job{Choice: s.choice}
-	if job.Source, err = d.source(); err != nil || at.Line == 0 {
+	file, err := d.parse()
+	job := Job{File: file, Choice: s.choice}
+	if err != nil || at.Line == 0 {
 		return job, err
 	}
-	all := parser.Parse(job.Source).Regions
-	all = slices.DeleteFunc(all, func(r *parser.Region) bool { return r.Span.Line() > at.Line })
-	if len(all) == 0 || all[len(all)-1].Request == nil {
+	if job.Region = requestAt(file, at.Line); job.Region == nil {
 		return job, fmt.Errorf("no region with a request holds line %d", at.Line)
 	}
-	region := all[len(all)-1]
-	if job.Line = region.Request.Line.Line(); at.Check != 0 && (at.Check != checkOf(region) || at.Line != job.Line) {
+	if at.Check != 0 && (at.Check != checkOf(job.Region) || at.Line != job.Region.Request.Line.Line()) {
 		return job, errors.New("the region has moved or changed since this command was offered, so nothing was sent; try again")
 	}
 	return job, nil

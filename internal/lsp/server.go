@@ -17,6 +17,7 @@ import (
 
 	"apigenie/internal/diag"
 	"apigenie/internal/secret"
+	"apigenie/parser"
 	"apigenie/regions"
 )
 
@@ -25,8 +26,8 @@ const pollInterval = 500 * time.Millisecond
 
 // Backend compiles and runs. Analyze and Changed are called one at a time, and so are Run and Reset.
 type Backend interface {
-	// Analyze runs no script and connects to nothing. If edited is not zero, only the region that it IsWithin matters.
-	Analyze(source *diag.Source, choice Choice, edited diag.Span) *Analysis
+	// Analyze runs no script and connects to nothing. If only is set, no other region of the file matters.
+	Analyze(file *parser.File, choice Choice, only *parser.Region) *Analysis
 	// Changed reports whether anything that an analysis has depended on is different now.
 	Changed() bool
 	Run(ctx context.Context, job Job)
