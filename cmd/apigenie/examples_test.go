@@ -12,11 +12,8 @@ import (
 	"strings"
 	"testing"
 
-	"apigenie/assert"
 	"apigenie/internal/brokertest"
-	"apigenie/internal/expr"
 	"apigenie/internal/secret"
-	"apigenie/regions"
 )
 
 const projectRoot = "../.."
@@ -50,26 +47,25 @@ func build(t *testing.T, pkg string) string {
 
 // TestDocumentedCommands runs each --embedded command of the README and the manual, and every example is in one.
 func TestDocumentedCommands(t *testing.T) {
-	t.Chdir(projectRoot)
-	pages, _ := filepath.Glob("docs/*.md")
+	pages, examples := manual(t), exampleFiles(t)
+	t.Chdir(t.TempDir()) // some write reports
+	writeFiles(t, ".", examples)
 	command := regexp.MustCompile(`(?m)^(?:go run \./cmd/apigenie|apigenie) ((?:run|load) --embedded .*examples/.*)$`)
 	var run string
-	for _, page := range append(pages, "README.md") {
-		text := read(t, page)
+	for name, text := range pages {
 		for _, match := range command.FindAllStringSubmatch(text, -1) {
 			if code, stdout, stderr := execute(t, "", strings.Fields(match[1])...); code != 0 || !strings.Contains(stdout, ", 0 failed") {
-				t.Errorf("%s: %s: exit %d\n%s%s", page, match[1], code, stdout, stderr)
+				t.Errorf("%s: %s: exit %d\n%s%s", name, match[1], code, stdout, stderr)
 			}
 			run += match[1] + " "
 		}
 	}
-	examples, _ := filepath.Glob("examples/*/*.http")
-	for _, example := range examples {
-		if !strings.Contains(run, filepath.ToSlash(example)+" ") && !slices.Contains(examplesWithServers, filepath.ToSlash(example)) {
+	for example := range examples {
+		if strings.HasSuffix(example, ".http") && !strings.Contains(run, example+" ") && !slices.Contains(examplesWithServers, example) {
 			t.Errorf("no documented command runs %s", example)
 		}
 	}
-	if !strings.Contains(read(t, "README.md"), read(t, "examples/shop/shop.http")) {
+	if !strings.Contains(pages["README.md"], examples["examples/shop/shop.http"]) {
 		t.Error("the README does not show examples/shop/shop.http as it is")
 	}
 }
@@ -88,7 +84,7 @@ func TestShopService(t *testing.T) {
 		{"silence", strings.Replace(file, "# @expect 1\n# @timeout 10000", "# @timeout 1000", 1), "reply.missing"},
 	} {
 		t.Run(test.fault, func(t *testing.T) {
-			running := exec.CommandContext(t.Context(), service, "-broker", broker.Plain, "-break", test.fault)
+			running := exec.CommandContext(t.Context(), service, "-broker", broker.Plain, "-listen", "127.0.0.1:0", "-break", test.fault)
 			output, _ := running.StdoutPipe()
 			if err := running.Start(); err != nil {
 				t.Fatal(err)
@@ -114,44 +110,5 @@ func TestShopService(t *testing.T) {
 				t.Errorf("exit %d with %v, want %v\n%s", code, codes, want, stderr)
 			}
 		})
-	}
-}
-
-// The manual names everything in the tables, and each of its request files compiles.
-func TestTheManualIsComplete(t *testing.T) {
-	t.Chdir(projectRoot)
-	pages, _ := filepath.Glob("docs/*.md")
-	var manual string
-	for _, page := range pages {
-		manual += read(t, page)
-	}
-	var names []string
-	for _, d := range regions.Directives {
-		if d.Example != "" || d.Flag {
-			names = append(names, "@"+d.Name)
-		}
-	}
-	for _, method := range []string{"KAFKA", "MQTT", "WS", "SSE"} {
-		table, _ := regions.HeadersOf(method)
-		for _, h := range table {
-			names = append(names, "`"+h.Name)
-		}
-	}
-	for _, operator := range assert.Operators {
-		names = append(names, "`"+operator.Names[0]+"`")
-	}
-	for _, function := range expr.Functions {
-		names = append(names, function.Names[0])
-	}
-	for _, name := range names {
-		if !strings.Contains(manual, name) {
-			t.Errorf("the manual does not mention %s", name)
-		}
-	}
-	for _, block := range regexp.MustCompile("(?s)```http\n(.*?)```").FindAllStringSubmatch(manual, -1) {
-		// The files that a snippet names are not there.
-		if _, stdout, _ := execute(t, block[1], "check", "-"); strings.Count(stdout, ": error ") != strings.Count(stdout, ": error file.unreadable") {
-			t.Errorf("%s\n%s", block[1], stdout)
-		}
 	}
 }

@@ -1,8 +1,8 @@
 asyncapi: 3.0.0
 info: {title: Chat, version: 1.0.0}
 servers:
-  socket: {host: "localhost:8080", protocol: ws}
-  web: {host: "localhost:8080", protocol: http}
+  socket: {host: "localhost:8090", protocol: ws}
+  web: {host: "localhost:8090", protocol: http}
 channels:
   room:
     address: /rooms/{room}

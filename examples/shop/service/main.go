@@ -1,4 +1,5 @@
-// Command service is the shop of asyncapi.yaml as a real Kafka application, on franz-go.
+// Command service is the shop of asyncapi.yaml as a real Kafka application, on franz-go, with the HTTP API that the
+// manual's request files call.
 // With -break it gets its confirmations wrong in one way, to show what apigenie then reports.
 package main
 
@@ -10,6 +11,8 @@ import (
 	"flag"
 	"fmt"
 	"log"
+	"net"
+	"net/http"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -24,14 +27,21 @@ const (
 	partitions    = 3
 )
 
-func main() {
-	broker := flag.String("broker", "localhost:9092", "the broker's host:port")
-	fault := flag.String("break", "", "payload, header, key, partition or silence")
-	flag.Parse()
-	log.Fatal(serve(context.Background(), *broker, *fault))
+// item is the value of a record of shop.orders. Only one that came through the API has an id.
+type item struct {
+	SKU     string `json:"sku"`
+	OrderID string `json:"orderId"`
 }
 
-func serve(ctx context.Context, broker, fault string) error {
+func main() {
+	broker := flag.String("broker", "localhost:9092", "the broker's host:port")
+	address := flag.String("listen", "localhost:8080", "the HTTP API's host:port")
+	fault := flag.String("break", "", "payload, header, key, partition or silence")
+	flag.Parse()
+	log.Fatal(serve(context.Background(), *broker, *address, *fault))
+}
+
+func serve(ctx context.Context, broker, address, fault string) error {
 	// It reads from the start and passes over old orders, so that none can slip by while it looks up its offsets.
 	// Its polls are short because the first may cover only some partitions, and hold up the others.
 	started := time.Now().Truncate(time.Millisecond)
@@ -45,7 +55,13 @@ func serve(ctx context.Context, broker, fault string) error {
 		return err
 	}
 	client.AddConsumeTopics(orders)
-	fmt.Println("ready")
+	listener, err := net.Listen("tcp", address)
+	if err != nil {
+		return err
+	}
+	web := &api{client: client}
+	go func() { log.Fatal(http.Serve(listener, web.routes())) }()
+	fmt.Println("listening on", listener.Addr())
 	for {
 		fetches := client.PollFetches(ctx)
 		if err := fetches.Err(); err != nil {
@@ -58,6 +74,7 @@ func serve(ctx context.Context, broker, fault string) error {
 			if err := client.ProduceSync(ctx, answers(order, fault)...).FirstErr(); err != nil {
 				return err
 			}
+			web.accepted.Store(string(order.Key), nil)
 		}
 	}
 }
@@ -73,12 +90,12 @@ func createTopics(ctx context.Context, admin *kadm.Client) error {
 }
 
 func answers(order *kgo.Record, fault string) []*kgo.Record {
-	var item struct {
-		SKU string `json:"sku"`
-	}
-	err := json.Unmarshal(order.Value, &item)
+	var ordered item
+	err := json.Unmarshal(order.Value, &ordered)
 	answer := func(topic string, fields map[string]any) *kgo.Record {
-		fields["sku"] = item.SKU
+		if fields["sku"] = ordered.SKU; ordered.OrderID != "" {
+			fields["orderId"] = ordered.OrderID
+		}
 		value, _ := json.Marshal(fields) // strings and booleans always encode
 		return &kgo.Record{Topic: topic, Partition: order.Partition, Key: order.Key, Headers: order.Headers, Value: value}
 	}

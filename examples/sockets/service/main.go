@@ -18,7 +18,7 @@ import (
 var listeners sync.Map
 
 func main() {
-	address := flag.String("listen", "localhost:8080", "the host and port")
+	address := flag.String("listen", "localhost:8090", "the host and port")
 	flag.Parse()
 	listener, err := net.Listen("tcp", *address)
 	if err != nil {
