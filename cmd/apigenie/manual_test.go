@@ -98,8 +98,9 @@ func TestTheManualIsComplete(t *testing.T) {
 			t.Errorf("the manual does not explain %s", name)
 		}
 	}
+	commands, _, _ := strings.Cut(pages["docs/running.md"], "\n## ")
 	for _, command := range commandNames(t) {
-		if command != "help" && !strings.Contains(pages["docs/running.md"], "`"+command) {
+		if command != "help" && !regexp.MustCompile("`"+command+"[ `]").MatchString(commands) {
 			t.Errorf("docs/running.md does not list %s", command)
 		}
 	}
