@@ -18,35 +18,65 @@ linters:
     errorlint:
       errorf: false # findings format their causes as text
     depguard:
-      # Imports point only to lower layers: see docs/architecture.md.
+      # No import points to a higher layer: see docs/architecture.md.
       rules:
         sarama-stays-in-kafka:
-          files: [$all, "!$test", "!**/kafka/*.go", "!**/bench/**"]
+          files: [$all, "!$test", "!${base-path}/kafka/*.go", "!${base-path}/bench/**"]
           deny:
             - pkg: github.com/IBM/sarama
             - pkg: github.com/xdg-go/scram
         kfake-stays-in-kafkatest:
-          files: [$all, "!**/kafka/kafkatest/**"]
+          files: [$all, "!${base-path}/kafka/kafkatest/**"]
           deny:
             - pkg: github.com/twmb/franz-go/pkg/kfake
-        layers-0-and-1:
-          files: ["**/parser/*.go", "**/internal/{diag,secret,value,wire,pattern}/*.go", "!$test"]
-          list-mode: lax
-          allow: [apigenie/internal/diag, apigenie/internal/value]
+        goja-stays-in-script:
+          files: [$all, "!${base-path}/internal/script/**"]
+          deny:
+            - pkg: github.com/dop251/goja
+        test-helpers-stay-in-tests:
+          files: [$all, "!$test", "!${base-path}/bench/**"]
+          deny:
+            - pkg: apigenie/internal/auth/authtest
+            - pkg: apigenie/internal/brokertest
+            - pkg: apigenie/internal/corpustest
+            - pkg: apigenie/internal/wire/wiretest
+        layer-0:
+          files: ["${base-path}/internal/{diag,value,pattern}/**", "!$test"]
           deny:
             - pkg: apigenie/
-        layer-2:
-          files: ["**/kafka/**", "**/internal/{codec,expr,script,event,web,feed,mqtt,socket,environment,projectfile,auth,registry,rows,recording,measure}/**", "!$test"]
+        layer-1:
+          files: ["${base-path}/{parser,internal/secret,internal/wire}/**", "!$test"]
+          list-mode: lax
+          allow: [apigenie/internal/diag, apigenie/internal/value, apigenie/internal/pattern, apigenie/internal/wire$]
+          deny:
+            - pkg: apigenie/
+        layer-2-and-any-new-package:
+          files: [$all, "!$test", "!${base-path}/{assert,asyncapi,reporter,regions,cmd,bench}/**", "!${base-path}/internal/{lsp,record,replay,generate,load}/**"]
           deny:
             - pkg: apigenie/assert
             - pkg: apigenie/asyncapi
             - pkg: apigenie/reporter
-            - pkg: apigenie/regions
-        layer-3:
-          files: ["**/{assert,asyncapi,reporter}/**", "!$test"]
+        layer-3-imports-no-transport:
+          files: ["${base-path}/{assert,asyncapi,reporter}/**", "!$test"]
+          deny:
+            - pkg: apigenie/kafka
+            - pkg: apigenie/internal/web
+            - pkg: apigenie/internal/feed
+            - pkg: apigenie/internal/mqtt
+            - pkg: apigenie/internal/socket
+        layer-4-only-emits-events:
+          files: ["${base-path}/regions/**", "!$test"]
+          deny:
+            - pkg: apigenie/reporter
+        layers-up-to-4:
+          files: [$all, "!$test", "!${base-path}/{cmd,bench}/**", "!${base-path}/internal/{lsp,record,replay,generate,load}/**"]
           deny:
             - pkg: apigenie/regions
-            - pkg: apigenie/kafka
+            - pkg: apigenie/internal/lsp
+            - pkg: apigenie/internal/record$
+            - pkg: apigenie/internal/replay
+            - pkg: apigenie/internal/generate
+            - pkg: apigenie/internal/load
 formatters:
   enable: [gofmt]
 issues:
