@@ -45,7 +45,7 @@ func Parse(source *diag.Source) (*Node, error) {
 		return nil, diag.Errorf("spec.syntax", "this is not JSON: %v", err).At(source.Span(at, at)).
 			WithHint("look for a missing or extra comma, quote or bracket")
 	}
-	return parseYAML(source)
+	return parseYAML(source, longMapping)
 }
 
 var stringOrComment = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`"(?:[^"\\]|\\.)*"|//.*|(?s:/\*.*?\*/)`) })

@@ -2,6 +2,7 @@ package tree
 
 import (
 	"errors"
+	"fmt"
 	"math/big"
 	"strings"
 
@@ -21,6 +22,8 @@ type yamlReader struct {
 	source  *diag.Source
 	anchors map[string]anchor
 	size    int // in nodes, with aliases expanded
+	// rest holds the pieces that were cut from long mappings and are still to be read, by the key before each.
+	rest map[*token.Token]*token.Tokens
 }
 
 type anchor struct {
@@ -28,15 +31,35 @@ type anchor struct {
 	size int
 }
 
-func parseYAML(source *diag.Source) (*Node, error) {
+// parseYAML gives the parser at most keysAtOnce keys of a mapping at a time.
+func parseYAML(source *diag.Source, keysAtOnce int) (*Node, error) {
 	r := &yamlReader{source: source, anchors: map[string]anchor{}}
 	tokens := lexer.Tokenize(source.Text)
 	if err := r.checkNesting(tokens); err != nil {
 		return nil, err
 	}
-	file, err := parser.Parse(tokens, 0)
+	tokens, r.rest = cutMappings(tokens, keysAtOnce)
+	body, err := r.parse(tokens)
+	if err != nil {
+		return nil, err
+	}
+	root := &Node{source: source, line: 1, column: 1}
+	if err := r.fill(root, body, 0); err != nil {
+		return nil, err
+	}
+	for _, piece := range r.rest { // the parser found no mapping for it to go on with
+		return nil, r.notYAML((*piece)[0], "this key is in no mapping")
+	}
+	return root, nil
+}
+
+func (r *yamlReader) parse(tokens token.Tokens) (ast.Node, error) {
+	if n := len(tokens); n > 1 && tokens[n-2].Type == token.AnchorType { // the parser wants something after an anchor's name
+		tokens = append(tokens, token.New("null", "null", tokens[n-1].Position))
+	}
+	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey()) // it would see only those within a piece
 	if mistake, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, r.mistake(mistake.GetToken(), "this is not YAML: "+mistake.GetMessage()).WithHint("check the indentation and quotes here and just above")
+		return nil, r.notYAML(mistake.GetToken(), mistake.GetMessage())
 	} else if err != nil {
 		return nil, r.mistake(nil, err.Error())
 	}
@@ -50,8 +73,7 @@ func parseYAML(source *diag.Source) (*Node, error) {
 		}
 		body = document.Body
 	}
-	root := &Node{source: source, line: 1, column: 1}
-	return root, r.fill(root, body, 0)
+	return body, nil
 }
 
 // checkNesting refuses deep nesting before the parser, which takes quadratic time over it.
@@ -61,14 +83,8 @@ func (r *yamlReader) checkNesting(tokens token.Tokens) error {
 		if i > 0 && t.Position.Line != tokens[i-1].Position.Line {
 			onLine = 0
 		}
-		switch t.Type {
-		case token.SequenceStartType, token.MappingStartType:
-			depth++
-		case token.SequenceEndType, token.MappingEndType:
-			depth--
-		case token.SequenceEntryType:
+		if depth += flowStep(t); t.Type == token.SequenceEntryType {
 			onLine++
-		default:
 		}
 		if depth+onLine > maxDepth {
 			return tooDeep(r.source.Position(t.Position.Line, t.Position.Column))
@@ -83,6 +99,10 @@ func (r *yamlReader) mistake(at *token.Token, message string) *diag.Finding {
 		span = r.source.Position(at.Position.Line, at.Position.Column)
 	}
 	return diag.Errorf("spec.syntax", "%s", message).At(span)
+}
+
+func (r *yamlReader) notYAML(at *token.Token, cause string) *diag.Finding {
+	return r.mistake(at, "this is not YAML: "+cause).WithHint("check the indentation and quotes here and just above")
 }
 
 func (r *yamlReader) nodeAt(syntax ast.Node) *Node {
@@ -155,31 +175,65 @@ func (r *yamlReader) fillAlias(n *Node, alias *ast.AliasNode) error {
 
 func (r *yamlReader) fillObject(n *Node, entries []*ast.MappingValueNode, depth int) error {
 	n.members = &value.Object{}
-	for _, entry := range entries {
-		member := r.nodeAt(entry.Key)
-		if err := r.fill(member, entry.Value, depth+1); err != nil {
+	inherited := map[*Node]bool{}
+	for ; len(entries) > 0; entries = entries[1:] {
+		entry := entries[0]
+		more, err := r.entriesAfter(entry)
+		if err != nil {
+			return err
+		}
+		entries = append(entries, more...)
+		member, err := r.member(entry, depth+1)
+		if err != nil {
 			return err
 		}
 		if !entry.Key.IsMergeKey() {
-			if member.Key = entry.Key.GetToken().Value; isWrapped(entry.Key) {
-				key := r.nodeAt(entry.Key)
-				if err := r.fill(key, entry.Key, depth+1); err != nil {
-					return err
-				}
-				member.Key = key.Text()
+			if first := n.Get(member.Key); first != nil && !inherited[first] {
+				return r.notYAML(entry.Key.GetToken(), fmt.Sprintf("the key %q is already on line %d", member.Key, first.line))
 			}
 			n.set(member)
 			continue
 		}
 		for _, merged := range member.List() {
-			for _, inherited := range merged.Members() {
-				if n.Get(inherited.Key) == nil {
-					n.set(inherited)
+			for _, theirs := range merged.Members() {
+				if n.Get(theirs.Key) == nil {
+					inherited[theirs] = true
+					n.set(theirs)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+// entriesAfter parses the piece that was cut from an entry's mapping after it, if there is one.
+func (r *yamlReader) entriesAfter(entry *ast.MappingValueNode) ([]*ast.MappingValueNode, error) {
+	piece := r.rest[entry.Key.GetToken()]
+	if piece == nil {
+		return nil, nil
+	}
+	delete(r.rest, entry.Key.GetToken())
+	body, err := r.parse(*piece)
+	if err != nil {
+		return nil, err
+	}
+	mapping, ok := body.(*ast.MappingNode)
+	if !ok {
+		return nil, r.notYAML((*piece)[0], "this is no key")
+	}
+	return mapping.Values, nil
+}
+
+func (r *yamlReader) member(entry *ast.MappingValueNode, depth int) (*Node, error) {
+	member := r.nodeAt(entry.Key)
+	if member.Key = entry.Key.GetToken().Value; isWrapped(entry.Key) {
+		key := r.nodeAt(entry.Key)
+		if err := r.fill(key, entry.Key, depth); err != nil {
+			return nil, err
+		}
+		member.Key = key.Text()
+	}
+	return member, r.fill(member, entry.Value, depth)
 }
 
 func isWrapped(key ast.Node) bool {
