@@ -5,6 +5,7 @@ import (
 	"errors"
 	"regexp"
 	"strings"
+	"sync"
 	"time"
 
 	"github.com/dlclark/regexp2/v2"
@@ -19,7 +20,7 @@ type Pattern func(text string) (bool, error)
 // Compile uses Go's linear-time engine where it reads the source as ECMA-262 does, and otherwise one that backtracks.
 func Compile(source string) (Pattern, error) {
 	// Go's \s is ASCII only.
-	if fast, err := regexp.Compile(source); err == nil && !strings.Contains(strings.ToLower(source), `\s`) {
+	if fast, err := regexp.Compile(withNarrowDots(source)); err == nil && !strings.Contains(strings.ToLower(source), `\s`) {
 		return func(text string) (bool, error) { return fast.MatchString(text), nil }, nil
 	}
 	full, err := regexp2.Compile(source, regexp2.ECMAScript|regexp2.Unicode)
@@ -34,4 +35,21 @@ func Compile(source string) (Pattern, error) {
 		}
 		return matched, nil
 	}, nil
+}
+
+var escapeClassOrDot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\\Q.*?\\E|\\.|\[(?:\\.|[^\\\]])*\]|\.`) })
+
+var dotAll = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?[a-zA-Z]*s`) })
+
+// withNarrowDots spells out each dot, which in ECMA-262 matches none of four line ends, and in Go all but \n.
+func withNarrowDots(source string) string {
+	if !strings.Contains(source, ".") || dotAll().MatchString(source) {
+		return source
+	}
+	return escapeClassOrDot().ReplaceAllStringFunc(source, func(token string) string {
+		if token == "." {
+			return "[^\\n\\r\u2028\u2029]"
+		}
+		return token
+	})
 }
