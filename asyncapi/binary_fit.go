@@ -217,10 +217,11 @@ func (f *fit) keyBehindID() (any, bool) {
 	return reading.Value, reading.Fits()
 }
 
-// textAt is Location.Text for the record as this message reads it.
-func (f *fit) textAt(l *Location) (string, bool) {
-	if !l.InHeader && f.use.Message.rules().binary(false) != nil {
-		return textAt(f.payload, l.Path)
+// valueAt is what the record holds at a location, as this message reads it, or nil.
+func (f *fit) valueAt(l *Location) any {
+	if l.InHeader || f.use.Message.rules().binary(false) == nil {
+		return l.valueIn(f.record)
 	}
-	return l.Text(f.record)
+	v, _ := schema.At(f.payload, l.Path)
+	return v
 }

@@ -149,11 +149,10 @@ func (f *fit) checkPairs(s *schema.Schema, pairs map[string][]string, what strin
 		return
 	}
 	var all []wire.Header
+	declared := s.Names()
 	for name, values := range pairs {
-		for _, declared := range s.Node.Get("properties").Members() {
-			if same(declared.Key, name) {
-				name = declared.Key
-			}
+		if i := slices.IndexFunc(declared, func(other string) bool { return same(other, name) }); i >= 0 {
+			name = declared[i]
 		}
 		all = append(all, wire.Header{Name: name, Value: []byte(values[len(values)-1])})
 	}
@@ -167,9 +166,9 @@ func (f *fit) checkPairs(s *schema.Schema, pairs map[string][]string, what strin
 
 // applicationHeaders leaves out the builtin headers that a schema does not name.
 func applicationHeaders(s *schema.Schema, headers []wire.Header) []wire.Header {
-	isForeign := func(h wire.Header) bool { return h.Builtin && !s.Names(h.Name) }
-	if !slices.ContainsFunc(headers, isForeign) {
+	if !slices.ContainsFunc(headers, func(h wire.Header) bool { return h.Builtin }) {
 		return headers
 	}
-	return slices.DeleteFunc(slices.Clone(headers), isForeign)
+	declared := s.Names()
+	return slices.DeleteFunc(slices.Clone(headers), func(h wire.Header) bool { return h.Builtin && !slices.Contains(declared, h.Name) })
 }

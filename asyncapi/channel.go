@@ -2,6 +2,7 @@ package asyncapi
 
 import (
 	"cmp"
+	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -55,7 +56,11 @@ func (d *Document) newChannel(entry *tree.Node) *Channel {
 	c := &Channel{ID: entry.Key, Address: entry.Key, Span: entry.Span(), doc: d, node: n, uses: map[Action][]Use{}}
 	if d.v3 {
 		c.Address, c.byID = n.Get("address").Text(), n.Get("address") == nil
-		for _, message := range d.get(n, "messages").Members() {
+		messages := d.get(n, "messages")
+		if messages.Scalar() != nil {
+			d.faults.Add(diag.Errorf("spec.invalid", "messages must map names to messages").At(messages.Span()))
+		}
+		for _, message := range slices.Concat(messages.Members(), messages.Items()) {
 			c.messages = append(c.messages, d.message(message, c.ID))
 		}
 	}

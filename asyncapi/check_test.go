@@ -1,6 +1,7 @@
 package asyncapi
 
 import (
+	"net/http"
 	"strings"
 	"testing"
 )
@@ -44,6 +45,21 @@ func TestSchemas(t *testing.T) {
 		{"{format: email}", `"a@example.com"`, `"a"`, "email"},
 		{"{format: uuid}", `"00000000-0000-4000-8000-000000000001"`, `"1"`, "uuid"},
 		{"{format: uri}", `"urn:a"`, `"a"`, "uri"},
+		{"{format: uri}", `"http://a/%7B"`, `"http://a/{id}"`, "uri"},
+		{"{format: uri-reference}", `"../a"`, `"a b"`, "uri-reference"},
+		{"{format: iri}", `"http://a/é"`, `"é"`, "iri"},
+		{"{format: email}", `"\"a b\"@example.com"`, `" a@example.com"`, "email"},
+		{"{format: hostname}", `"a.example.com"`, `"a.-b"`, "hostname"},
+		{"{format: ipv4}", `"192.0.2.1"`, `"192.0.2.+1"`, "ipv4"},
+		{"{format: json-pointer}", `"/a"`, `"a"`, "json-pointer"},
+		{"{format: regex}", `"(?=a)"`, `"(a"`, "regex"},
+		{"{contentEncoding: base64}", `"YQ=="`, `"a"`, "must be in base64"},
+		{"{anyOf: [type: integer, type: null]}", "null", "true", "of type"},
+		{"{pattern: {$ref: '#/channels/c/address'}}", `"t"`, `"a"`, "breaks the pattern at #/channels/c/address"},
+		{"{pattern: '^.+$'}", `"a"`, `"a\r"`, "must match"},
+		{"{contains: {const: 1}, unevaluatedItems: false}", "[1]", "[1, 2]", "/1 is not allowed"},
+		{"{schema: {required: [id]}, x-owner: a}", `{"id": 1}`, "{}", "/id is required"},
+		{"{items: {schema: {required: [id]}}}", `[{"id": 1}]`, "[{}]", "/0/id is required"},
 		{"{format: byte}", `"YQ=="`, `"a"`, "byte"},
 		{"{properties: {a: true, b: false}}", `{"a": 1, "c": 1}`, `{"b": 1}`, "/b is not allowed"},
 		{"{type: [integer, 'null']}", "1.0", "1.5", "of type integer or null"},
@@ -80,6 +96,7 @@ func TestFormatsAndContentTypes(t *testing.T) {
 		{"Avro with no format", withPayload("{type: record, name: A, fields: []}"), []probe{{value: "{}", want: "Avro"}}},
 		{"Protobuf", withPayload("{schemaFormat: application/vnd.google.protobuf, schema: 'message A {}'}"), []probe{{value: "{}", want: "Protobuf"}}},
 		{"undeclared framing", withPayload("{const: 1}"), []probe{{value: "\x00\x00\x00\x00\x071"}}},
+		{"bytes that nothing is asked of", withMessage("{contentType: application/avro, payload: {description: Raw}}"), []probe{{value: "\xff"}}},
 		{"declared framing", withMessage("{payload: {const: 1}, bindings: {kafka: {schemaIdLocation: payload}}}"), []probe{
 			{value: "\x00\x00\x00\x00\x071"}, {value: "1", want: "schema id"},
 		}},
@@ -109,6 +126,7 @@ channels:
 		{"many parameters", onChannel("address: '" + strings.Repeat("{a}-", 40) + "z'"), []probe{{topic: strings.Repeat("a-", 120), want: unknown}}},
 		{"a parameter's location", onChannel("address: 'u.{id}', parameters: {id: {location: '$message.payload#/id'}}"), []probe{
 			{topic: "u.7", value: `{"id": 7}`}, {topic: "u.7", value: `{}`}, {topic: "u.7", value: `{"id": 8}`, want: "must equal {id}"},
+			{topic: "u.7", value: `{"id": ""}`, want: "must equal {id}"},
 		}},
 		{"Kafka channels are preferred", `asyncapi: 3.0.0
 servers: {k: {protocol: kafka-secure}, m: {protocol: mqtt}}
@@ -179,4 +197,47 @@ func TestARecursiveOneOfGoesDeep(t *testing.T) {
 		return strings.Repeat(`{"kind": "b", "next": `, 100) + leaf + strings.Repeat("}", 100)
 	}
 	runScenarios(t, []scenario{{"oneOf", document, []probe{{value: nested(`{"kind": "a"}`)}, {value: nested(`{}`), want: "/next/kind is required"}}}})
+}
+
+func TestDiscriminators(t *testing.T) {
+	const schemas = `components: {schemas: {
+  Pet: {discriminator: kind, required: [kind], properties: {friend: {$ref: '#/components/schemas/Pet'}}},
+  Cat: {allOf: [$ref: '#/components/schemas/Pet', required: [lives]]},
+  Kitten: {allOf: [$ref: '#/components/schemas/Cat', required: [age]]},
+  Insect: {allOf: [$ref: '#/components/schemas/Pet', {properties: {kind: {const: bug}}, required: [legs]}]},
+  Toy: {required: [price]},
+  Open: {title: Toy}}}`
+	schemaOf := func(text string) string {
+		return withPayload(strings.ReplaceAll(text, "@", "#/components/schemas/")) + schemas
+	}
+	runScenarios(t, []scenario{
+		{"a base names those that extend it", schemaOf("{$ref: '@Pet'}"), []probe{
+			{value: `{"kind": "Cat", "lives": 9}`}, {value: `{"kind": "Cat"}`, want: "/lives is required"}, {value: `{"kind": "Pet"}`},
+			{value: `{"kind": "Kitten", "lives": 9}`, want: "/age is required"}, {value: `{"kind": "bug"}`, want: "/legs is required"},
+			{value: `{"kind": "Toy"}`}, {value: `{"kind": "Pet", "friend": {"kind": "Cat"}}`, want: "/friend/lives is required"},
+		}},
+		{"one that extends it is meant itself", schemaOf("{$ref: '@Cat'}"), []probe{
+			{value: `{"kind": "Insect", "lives": 9}`}, {value: `{"kind": "Cat", "lives": 9, "friend": {"kind": "bug"}}`, want: "/friend/legs is required"},
+		}},
+		{"one name for two branches", schemaOf("{discriminator: kind, oneOf: [$ref: '@Insect', {properties: {kind: {const: bug}}, required: [wings]}]}"), []probe{
+			{value: `{"kind": "bug", "legs": 6}`}, {value: `{"kind": "bug", "wings": 4}`},
+		}},
+		{"anyOf", schemaOf("{discriminator: kind, anyOf: [$ref: '@Toy', {}]}"), []probe{{value: `{"kind": "a"}`}, {value: `{"kind": "Toy"}`, want: "/price is required"}}},
+		{"a constant", schemaOf("{discriminator: kind, oneOf: [$ref: '@Insect', {}]}"), []probe{{value: `{"kind": "bug"}`, want: "/legs is required"}}},
+		{"a key before a title", schemaOf("{discriminator: kind, oneOf: [$ref: '@Toy', $ref: '@Open']}"), []probe{{value: `{"kind": "Toy"}`, want: "/price is required"}}},
+		{"a mapping alone", schemaOf("{discriminator: {propertyName: kind, mapping: {a: '@Toy', b: Toy}}}"), []probe{
+			{value: `{"kind": "a"}`, want: "/price is required"}, {value: `{"kind": "b"}`, want: "/price is required"}, {value: `{"kind": "c"}`},
+		}},
+	})
+}
+
+func TestAHandshakesHeadersHaveNoCase(t *testing.T) {
+	document := onChannel("address: /t, bindings: {ws: {headers: {allOf: [properties: {x-version: {const: a}}], required: [x-token]}}}")
+	contract := NewContract(load(t, document)).On(WebSocket)
+	for version, want := range map[string]int{"a": 0, "b": 1} {
+		findings := contract.CheckHandshake("/t", Query{}, nil, http.Header{"X-Token": {"1"}, "X-Version": {version}})
+		if len(findings) != want || want > 0 && findings[0].Subject != "x-version" {
+			t.Errorf("version %s: %v", version, findings)
+		}
+	}
 }

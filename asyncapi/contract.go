@@ -20,6 +20,7 @@ type Contract struct {
 	protocol Protocol
 	channels []*Channel
 	byName   map[string][]*Channel // those with a fixed topic
+	byID     map[string]*Channel
 	names    func() []string
 	cached   atomic.Int64
 	found    sync.Map // topic to []*Channel, among the others
@@ -37,7 +38,7 @@ func NewContract(documents ...*Document) *Contract {
 }
 
 func newContract(p Protocol, documents []*Document) *Contract {
-	c := &Contract{Documents: distinct(documents), protocol: p, byName: map[string][]*Channel{}}
+	c := &Contract{Documents: distinct(documents), protocol: p, byName: map[string][]*Channel{}, byID: map[string]*Channel{}}
 	for _, d := range c.Documents {
 		c.channels = append(c.channels, d.Channels...)
 		for _, operation := range d.Operations { // they may use channels that are only components
@@ -49,6 +50,7 @@ func newContract(p Protocol, documents []*Document) *Contract {
 	c.channels, c.names = distinct(c.channels), sync.OnceValue(c.listNames)
 	for i, channel := range c.channels {
 		channel = channel.on(p)
+		c.byID[channel.ID] = cmp.Or(c.byID[channel.ID], channel)
 		if c.channels[i] = channel; channel.Topic != "" && !channel.isTemplate() {
 			c.byName[channel.Topic] = append(c.byName[channel.Topic], channel)
 		}
@@ -61,11 +63,11 @@ func (c *Contract) Channels() []*Channel { return c.channels }
 
 // Channel finds a channel by its id. The error is a *diag.Finding.
 func (c *Contract) Channel(id string) (*Channel, error) {
+	if channel := c.byID[id]; channel != nil {
+		return channel, nil
+	}
 	var ids []string
 	for _, channel := range c.channels {
-		if channel.ID == id {
-			return channel, nil
-		}
 		ids = append(ids, channel.ID)
 	}
 	finding := diag.Errorf("channel.unknown", "the contract has no channel %s", id).WithHint("@channel takes a key under channels:").Suggesting(id, ids)

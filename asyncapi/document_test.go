@@ -31,6 +31,24 @@ func TestLoading(t *testing.T) {
 	})
 }
 
+// Each of these has a rule in a place where it would not be applied, and must not let every record pass.
+func TestMisplacedRules(t *testing.T) {
+	const rule = "{required: [id]}"
+	refused, unchecked := []probe{{value: `{"id": 1}`}, {value: "{}", want: "/id is required"}}, []probe{{value: "{}", want: CodeUnchecked}}
+	runScenarios(t, []scenario{
+		{"a schema as a message", withMessageV2(rule), unchecked},
+		{"a message as a schema", withPayload("{allOf: [$ref: '#/N']}") + "N: {name: N, payload: " + rule + "}", refused},
+		{"anyOf messages", withMessageV2("{anyOf: [payload: " + rule + "]}"), unchecked},
+		{"oneOf no messages", withMessageV2("{oneOf: []}"), []probe{{value: "{}", want: "lists no message"}}},
+		{"a list of messages", withMessages("[payload: " + rule + "]"), refused},
+		{"a name for messages", withMessages("M"), unchecked},
+		{"a format with no schema", withPayload("{schemaFormat: application/schema+json, scheme: " + rule + "}"), unchecked},
+		{"a name for a trait", withMessage("{traits: [common]}"), unchecked},
+		{"a word of 2.x as an action", strings.Replace(withPayload("{}"), "receive", "publish", 1), unchecked},
+		{"a list for a pattern", withPayload("{pattern: [a-z]}"), unchecked},
+	})
+}
+
 func TestRefusals(t *testing.T) {
 	bomb := "asyncapi: 3.0.0\na0: &a0 [x, x]\n"
 	for i := 1; i < 40; i++ {
@@ -145,6 +163,9 @@ func TestTraits(t *testing.T) {
 			{value: "007", key: "k"}, {value: "7", want: CodeKey},
 		}},
 		{"a schema format", withMessageV2("{payload: {type: string}, traits: [schemaFormat: application/vnd.apache.avro]}"), []probe{{value: "\x02a"}, {value: "a", want: "Avro"}}},
+		{"a bare rule beside wrapped headers", withMessage("{headers: {schemaFormat: application/schema+json, schema: {}}, traits: [headers: {allOf: [required: [b]]}]}"), []probe{
+			{headers: []string{"b=1"}}, {want: "header b is required"},
+		}},
 		{"bare and wrapped headers", withMessage("{headers: {schemaFormat: application/schema+json, schema: {properties: {a: {const: x}}}}, traits: [{headers: {required: [b]}}]}"), []probe{
 			{headers: []string{"b=1"}}, {want: "header b is required"}, {headers: []string{"a=y", "b=1"}, want: "header a must be"},
 		}},

@@ -68,9 +68,10 @@ func (d *Document) sameValue(written ...*tree.Node) (all []*tree.Node) {
 			continue
 		}
 		all, seen[n] = append(all, n), true
-		for _, keyword := range []string{"allOf", "anyOf", "oneOf", "then", "else", "schema"} {
+		for _, keyword := range []string{"allOf", "anyOf", "oneOf", "then", "else"} {
 			written = append(written, n.Get(keyword).List()...)
 		}
+		written = append(written, schema.Wrapped(n))
 	}
 	return all
 }

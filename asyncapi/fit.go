@@ -270,9 +270,9 @@ func (f *fit) checkParameters(t *template) {
 		if p.location == nil {
 			continue
 		}
-		if inRecord, ok := f.textAt(p.location); ok && inRecord != inTopic {
+		if inRecord := f.valueAt(p.location); inRecord != nil && value.Text(inRecord) != inTopic {
 			finding := diag.Errorf(p.location.code(), "%s must equal {%s} in the topic", p.location, p.name)
-			finding.Expected, finding.Actual = value.JSON(inTopic), value.JSON(inRecord)
+			finding.Expected, finding.Actual = value.JSON(inTopic), value.JSON(value.Text(inRecord))
 			f.violate(p.location.Span, 1, finding)
 		}
 	}

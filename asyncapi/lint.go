@@ -61,7 +61,7 @@ func (d *Document) lintSchemaExamples() (findings diag.List) {
 		if len(examples) == 0 {
 			continue
 		}
-		s, err := schema.Compile(d.resolver, n)
+		s, err := d.schemas.Compile(n)
 		for i := 0; i < len(examples) && err == nil; i++ {
 			if violations, _ := s.Validate(examples[i].Value()); len(violations) > 0 {
 				finding := diag.Errorf("spec.example", "in an example of %s, %s %s", n.Key, cmp.Or(violations[0].Pointer, "the value"), violations[0].Problem)

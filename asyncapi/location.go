@@ -45,12 +45,20 @@ func (l *Location) String() string {
 // Text is what a record holds there: a header's own bytes, or else the value as text. Null and empty are nothing.
 // It sees into an Avro or Protobuf payload if the record's codec does.
 func (l *Location) Text(r *codec.Record) (string, bool) {
+	if v := l.valueIn(r); v != nil {
+		return value.Text(v), v != ""
+	}
+	return "", false
+}
+
+// valueIn is nil where the record has nothing.
+func (l *Location) valueIn(r *codec.Record) any {
 	var root any
 	path := l.Path
 	if l.InHeader {
 		data, _ := r.Header(path[0])
-		if path = path[1:]; len(path) == 0 {
-			return string(data), len(data) > 0
+		if path = path[1:]; len(path) == 0 && data != nil {
+			return string(data)
 		}
 		root, _ = value.Parse(data)
 	} else if decoded := r.DecodedValue(); hasSchema(decoded) {
@@ -60,12 +68,8 @@ func (l *Location) Text(r *codec.Record) (string, bool) {
 	} else {
 		root = value.OfBytes(r.Value)
 	}
-	return textAt(root, path)
-}
-
-func textAt(root any, path []string) (string, bool) {
 	v, _ := schema.At(root, path)
-	return value.Text(v), v != nil && v != ""
+	return v
 }
 
 // Set writes an id or a reply address there, as the type that the message's schema asks for. It replaces the

@@ -82,14 +82,9 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	before := len(d.faults)
-	if !written.IsObject() && !written.IsNull() {
-		d.faults.Add(diag.Errorf("spec.invalid", "a message must be an object").At(written.Span()))
-	}
-	if stray := cmp.Or(written.Get("oneOf"), written.Get("address"), written.Get("messages")); stray != nil && written.Get("payload") == nil {
-		d.faults.Add(diag.Errorf("spec.invalid", "a message has no %s", stray.Key).At(stray.Span()).
-			WithHint("list each message under its channel's messages, and refer to those"))
-	}
-	n := d.withTraits(written)
+	d.checkShape(written)
+	layers := d.layers(written)
+	n := d.merged(layers)
 	r := &rules{node: n, correlation: d.location(d.get(n, "correlationId", "location"))}
 	r.contentType, _, _ = strings.Cut(strings.ToLower(cmp.Or(n.Get("contentType").Text(), d.root.Get("defaultContentType").Text())), ";")
 	r.contentType = strings.TrimSpace(r.contentType)
@@ -98,7 +93,7 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 	})
 	binding := d.get(n, "bindings", "kafka")
 	r.payload, r.typedPayload = d.compileFormatted(written.Get("payload"), n.Get("schemaFormat"), n.Get("name").Text(), written.Key)
-	r.headers = d.compileHeaders(written, n)
+	r.headers = d.compileHeaders(layers)
 	r.key, r.typedKey = d.compileFormatted(binding.Get("key"), nil)
 	if r.key != nil && r.binary(false) != nil {
 		r.framedKey = typed.AvroPrimitive(d.resolver, r.key.Node.Get("type"))
@@ -110,11 +105,36 @@ func (d *Document) compileMessage(written *tree.Node) *rules {
 		}
 		r.framing = 1 + size
 	}
-	if r.payload != nil && !r.isJSON() && !r.isText() && !r.payload.OnlyText() {
-		d.faults.Add(diag.Unsupported("checking the content type " + r.contentType).At(cmp.Or(n.Get("contentType"), d.root.Get("defaultContentType")).Span()))
+	switch {
+	case r.payload == nil || r.isJSON() || r.isText() || r.payload.OnlyText():
+	case schema.AsksNothing(r.payload.Node): // so the bytes need not be understood
+		r.payload = nil
+	default:
+		d.faults.Add(diag.Unsupported("checking the content type " + r.contentType + " against a JSON Schema").
+			At(cmp.Or(n.Get("contentType"), d.root.Get("defaultContentType")).Span()))
 	}
 	r.fault = d.faultSince(before)
 	return r
+}
+
+// checkShape notes what stands in a message's place and is none, since it would put no limit on a record.
+func (d *Document) checkShape(n *tree.Node) {
+	if !n.IsObject() && !n.IsNull() {
+		d.faults.Add(diag.Errorf("spec.invalid", "a message must be an object").At(n.Span()))
+	}
+	for _, member := range n.Members() {
+		var hint string
+		switch member.Key {
+		case "oneOf", "anyOf", "address", "messages", "message":
+			hint = "list each message under its channel's messages, or in AsyncAPI 2 under oneOf"
+		case "properties", "required", "items", "allOf", "schema":
+			hint = "a message's schema goes under payload"
+		}
+		if hint != "" && n.Get("payload") == nil {
+			d.faults.Add(diag.Errorf("spec.invalid", "a message has no %s", member.Key).At(member.Span()).WithHint("%s", hint))
+			return
+		}
+	}
 }
 
 // isJSON reports whether the payload is JSON text. With an Avro or Protobuf schema, only its content type can say so.
@@ -126,16 +146,24 @@ func (r *rules) isText() bool { return strings.HasPrefix(r.contentType, "text/")
 
 // compileHeaders merges the headers of a message and its traits. Some may be inside {schemaFormat, schema} and some
 // not, and merging those as they stand would hide the bare ones beside the wrapper.
-func (d *Document) compileHeaders(written, merged *tree.Node) *schema.Schema {
-	headers := d.get(merged, "headers")
-	if headers.Get("schema") == nil || headers.Get("properties") == nil && headers.Get("required") == nil {
-		return d.compileJSON(headers, nil)
+func (d *Document) compileHeaders(layers []*tree.Node) *schema.Schema {
+	var merged, format *tree.Node
+	for _, layer := range layers {
+		if headers := layer.Get("headers"); headers != nil {
+			headers, format = d.unwrap(headers, format)
+			merged = d.resolver.Merge(merged, headers)
+		}
 	}
-	wrapped, bare := headers.Get("schema"), headers.Without("schema").Without("schemaFormat")
-	if ownIsWrapped := d.get(written, "headers", "schema") != nil; ownIsWrapped == d.v3 {
-		wrapped, bare = bare, wrapped
+	return d.compileJSON(merged, format)
+}
+
+// unwrap finds a schema that may be written with its format. Otherwise is the format that holds if it is not.
+func (d *Document) unwrap(written, otherwise *tree.Node) (n, format *tree.Node) {
+	n = d.get(written)
+	if format = cmp.Or(n.Get("schemaFormat"), otherwise); schema.Wrapped(n) != nil {
+		n = d.get(schema.Wrapped(n))
 	}
-	return d.compileJSON(d.resolver.Merge(wrapped, bare), headers.Get("schemaFormat"))
+	return n, format
 }
 
 // compileJSON compiles a schema in a place where only JSON Schema can be checked.
@@ -150,10 +178,7 @@ func (d *Document) compileJSON(written, format *tree.Node) *schema.Schema {
 // compileFormatted compiles a schema that may be wrapped with its format. Format is what holds if it is not.
 // Names are those of the message, by which one of a Protobuf file's may be meant. At most one result is not nil.
 func (d *Document) compileFormatted(written, format *tree.Node, names ...string) (*schema.Schema, *typed.Schema) {
-	n := d.get(written)
-	if inner := n.Get("schema"); inner != nil && (n.Get("schemaFormat") != nil || len(n.Members()) == 1) {
-		n, format = d.get(inner), cmp.Or(n.Get("schemaFormat"), format)
-	}
+	n, format := d.unwrap(written, format)
 	if n.IsNull() {
 		return nil, nil
 	}
@@ -176,7 +201,7 @@ func (d *Document) compileFormatted(written, format *tree.Node, names ...string)
 }
 
 func (d *Document) compile(n *tree.Node) *schema.Schema {
-	compiled, err := schema.Compile(d.resolver, n)
+	compiled, err := d.schemas.Compile(n)
 	if err != nil {
 		d.faults.Add(diag.From(err, "spec.schema"))
 	}

@@ -36,7 +36,9 @@ Tree: {type: object, required: [kids], properties: {kids: {type: array, items: {
 Pet: {discriminator: kind, required: [kind], oneOf: [$ref: '#/Cat']}
 Cat: {allOf: [$ref: '#/Pet', properties: {lives: {type: integer}}]}
 Base: {discriminator: kind, properties: {kind: {type: string}}}
-Heir: {allOf: [$ref: '#/Base']}`
+Heir: {allOf: [$ref: '#/Base']}
+Abstract: {type: object, discriminator: kind, required: [kind], properties: {kind: {enum: [Solid]}}}
+components: {schemas: {Solid: {allOf: [$ref: '#/Abstract', {required: [mass], properties: {mass: {type: integer}}}]}}}`
 	for schema, want := range map[string]string{ // any valid value will do where none is given
 		"{properties: {b: {type: boolean}, a: {type: string}, old: {deprecated: true}, no: false}}": `{"b":true,"a":"a-1"}`,
 		"{type: integer, examples: [x, 4], default: 5}":                                             "4",
@@ -47,11 +49,13 @@ Heir: {allOf: [$ref: '#/Base']}`
 		"{type: number, exclusiveMinimum: 0.001, exclusiveMaximum: 0.002}":                          "0.0019",
 		"{type: number, minimum: 0.25, maximum: 0.25}":                                              "0.25",
 		"{allOf: [multipleOf: 6, multipleOf: 4], minimum: 100000000000000000001}":                   "100000000000000000008",
-		"{$ref: '#/Pet'}":  `{"lives":1,"kind":"Cat"}`,
-		"{$ref: '#/Heir'}": `{"kind":"Heir"}`,
-		"{$ref: '#/Tree'}": `{"kids":[]}`,
-		"{$ref: '#/List'}": "",
-		"{type: array, items: [format: time, format: date-time, format: email, format: uuid, format: uri, format: byte, format: ipv4, format: ipv6]}": "",
+		"{$ref: '#/Pet'}":      `{"lives":1,"kind":"Cat"}`,
+		"{$ref: '#/Heir'}":     `{"kind":"Heir"}`,
+		"{$ref: '#/Tree'}":     `{"kids":[]}`,
+		"{$ref: '#/List'}":     "",
+		"{$ref: '#/Abstract'}": `{"kind":"Solid","mass":1}`,
+		"{type: array, items: [format: hostname, format: iri, format: uri-template, format: regex, format: relative-json-pointer, contentEncoding: base64]}": "",
+		"{type: array, items: [format: time, format: date-time, format: email, format: uuid, format: uri, format: byte, format: ipv4, format: ipv6]}":        "",
 		"{type: string, minLength: 300}":                                                                                          "",
 		"{type: string, maxLength: 0}":                                                                                            `""`,
 		`{type: string, pattern: '^[A-Z]{2}\d{2}(-[^\W_]+)+$', minLength: 20}`:                                                    "",

@@ -6,7 +6,6 @@
 package schema
 
 import (
-	"math/big"
 	"slices"
 	"strconv"
 
@@ -32,8 +31,21 @@ type Schema struct {
 	nodes []*tree.Node
 }
 
-type compiler struct {
-	resolver *tree.Resolver
+// Compiler compiles the schemas of one document. It is not safe for concurrent use.
+type Compiler struct {
+	resolver   *tree.Resolver
+	components *tree.Node
+	families   map[*tree.Node]family
+}
+
+// NewCompiler takes the document's named schemas, among which a discriminator chooses.
+func NewCompiler(resolver *tree.Resolver, components *tree.Node) *Compiler {
+	return &Compiler{resolver: resolver, components: components, families: map[*tree.Node]family{}}
+}
+
+// compilation is the work on one schema.
+type compilation struct {
+	*Compiler
 	parts    []*jsonschema.Schema
 	nodes    []*tree.Node
 	shared   map[*tree.Node]*jsonschema.Schema
@@ -42,6 +54,8 @@ type compiler struct {
 	// building holds the shared schemas that are under way. Meeting one again makes the whole recursive.
 	building  map[*tree.Node]bool
 	recursive bool
+	// annotated is whether a keyword depends on what other schemas have evaluated, which a memo does not keep.
+	annotated bool
 	memo      *memo
 	err       error
 }
@@ -53,8 +67,8 @@ type shape struct {
 }
 
 // Compile compiles a schema with all that it refers to. The error is a *diag.Finding.
-func Compile(resolver *tree.Resolver, n *tree.Node) (*Schema, error) {
-	c := &compiler{resolver: resolver, shared: map[*tree.Node]*jsonschema.Schema{}, shapes: map[*tree.Node]*shape{}, building: map[*tree.Node]bool{}}
+func (compiler *Compiler) Compile(n *tree.Node) (*Schema, error) {
+	c := &compilation{Compiler: compiler, shared: map[*tree.Node]*jsonschema.Schema{}, shapes: map[*tree.Node]*shape{}, building: map[*tree.Node]bool{}}
 	root := c.schema(n, nil)
 	if c.recursive && c.err == nil {
 		c.memo, c.shared, c.unrolled = &memo{}, map[*tree.Node]*jsonschema.Schema{}, 0
@@ -66,13 +80,13 @@ func Compile(resolver *tree.Resolver, n *tree.Node) (*Schema, error) {
 	return &Schema{Node: c.resolve(n), root: root, memo: c.memo, parts: c.parts, nodes: c.nodes}, nil
 }
 
-func (c *compiler) fail(at *tree.Node, format string, args ...any) {
+func (c *compilation) fail(at *tree.Node, format string, args ...any) {
 	if c.err == nil {
 		c.err = diag.Errorf("spec.schema", format, args...).At(at.Span())
 	}
 }
 
-func (c *compiler) resolve(n *tree.Node) *tree.Node {
+func (c *compilation) resolve(n *tree.Node) *tree.Node {
 	target, err := c.resolver.Resolve(n)
 	if err != nil && c.err == nil {
 		c.err = err
@@ -80,15 +94,10 @@ func (c *compiler) resolve(n *tree.Node) *tree.Node {
 	return target
 }
 
-// isWrapper reports whether n is {schemaFormat, schema}.
-func isWrapper(n *tree.Node) bool {
-	return n.Get("schemaFormat").Text() != "" && n.Get("schema") != nil
-}
-
 // sameValue lists the subschemas that apply to the same value as n.
 func sameValue(n *tree.Node) []*tree.Node {
-	if isWrapper(n) {
-		return []*tree.Node{n.Get("schema")}
+	if inner := Wrapped(n); inner != nil {
+		return []*tree.Node{inner}
 	}
 	var subschemas []*tree.Node
 	for _, keyword := range []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"} {
@@ -97,7 +106,7 @@ func sameValue(n *tree.Node) []*tree.Node {
 	return slices.Concat(subschemas, n.Get("dependencies").Members(), n.Get("dependentSchemas").Members())
 }
 
-func (c *compiler) shapeOf(n *tree.Node) *shape {
+func (c *compilation) shapeOf(n *tree.Node) *shape {
 	if known, ok := c.shapes[n]; ok {
 		return known
 	}
@@ -113,14 +122,19 @@ func (c *compiler) shapeOf(n *tree.Node) *shape {
 
 // schema compiles n. Entered is the schemas that already apply to the same value: coming back to one of them is
 // satisfied, so a schema that loops is unrolled for each way into it.
-func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
-	if n = c.resolve(n); c.err != nil || slices.Contains(entered, n) {
+func (c *compilation) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
+	n = c.resolve(n)
+	return c.withHeirs(c.own(n, entered), n, entered)
+}
+
+func (c *compilation) own(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
+	if c.err != nil || slices.Contains(entered, n) {
 		return c.blank(n)
 	}
 	shape := c.shapeOf(n)
 	share := len(entered) == 0 || !shape.loops
 	if s, ok := c.shared[n]; ok && share {
-		if c.recursive = c.recursive || c.building[n]; c.memo == nil || !c.building[n] {
+		if c.recursive = c.recursive || c.building[n]; c.memo == nil || !c.building[n] || c.annotated && len(entered) > 0 {
 			return s
 		}
 		back := c.blank(n)
@@ -143,11 +157,13 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 	case n.IsNull():
 	case !n.IsObject():
 		c.fail(n, "a schema must be an object, not %s", value.JSON(n.Value()))
-	case isWrapper(n):
+	case Wrapped(n) != nil:
 		if format := n.Get("schemaFormat"); KindOf(format.Text()) != JSON {
 			c.fail(format, "a schema of the format %s inside a JSON Schema", format.Text())
 		}
-		s.AllOf = []*jsonschema.Schema{c.schema(n.Get("schema"), append(slices.Clip(entered), n))}
+		s.AllOf = []*jsonschema.Schema{c.schema(Wrapped(n), append(slices.Clip(entered), n))}
+	case n.Get("schemaFormat") != nil && isShapeless(n): // as a schema, it would allow anything
+		c.fail(n.Get("schemaFormat"), "schemaFormat needs a schema beside it")
 	default:
 		rules := s
 		if n.Get("nullable").Scalar() == true {
@@ -163,7 +179,7 @@ func (c *compiler) schema(n *tree.Node, entered []*tree.Node) *jsonschema.Schema
 	return s
 }
 
-func (c *compiler) blank(n *tree.Node) *jsonschema.Schema {
+func (c *compilation) blank(n *tree.Node) *jsonschema.Schema {
 	s := unwritten("#" + strconv.Itoa(len(c.nodes)))
 	c.parts, c.nodes = append(c.parts, s), append(c.nodes, n)
 	return s
@@ -177,178 +193,17 @@ func unwritten(location string) *jsonschema.Schema {
 	}
 }
 
-func (c *compiler) optional(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
+func (c *compilation) optional(n *tree.Node, entered []*tree.Node) *jsonschema.Schema {
 	if n.IsNull() {
 		return nil
 	}
 	return c.schema(n, entered)
 }
 
-func (c *compiler) list(n *tree.Node, entered []*tree.Node) []*jsonschema.Schema {
+func (c *compilation) list(n *tree.Node, entered []*tree.Node) []*jsonschema.Schema {
 	var schemas []*jsonschema.Schema
 	for _, item := range n.List() {
 		schemas = append(schemas, c.schema(item, entered))
 	}
 	return schemas
-}
-
-// typeNames maps what documents write to JSON Schema's types. Key schemas often use Avro's words.
-var typeNames = map[string]string{
-	"null": "null", "": "null", "boolean": "boolean", "object": "object", "array": "array", "string": "string",
-	"number": "number", "float": "number", "double": "number", "integer": "integer", "int": "integer", "long": "integer",
-}
-
-func (c *compiler) anyType(s *jsonschema.Schema, n *tree.Node, entered []*tree.Node) {
-	for _, name := range n.Get("type").List() {
-		known, ok := typeNames[name.Text()]
-		if !ok || name.IsObject() {
-			c.fail(name, "%s is not a type of JSON Schema", value.JSON(name.Value()))
-		}
-		s.Types = append(s.Types, known)
-	}
-	if constant := n.Get("const"); constant != nil {
-		s.Constant = []any{c.data(constant)}
-	}
-	for _, item := range c.resolve(n.Get("enum")).List() {
-		s.Enum = append(s.Enum, c.data(item))
-	}
-	if choices := c.resolve(n.Get("enum")); choices.IsArray() && len(s.Enum) == 0 {
-		s.Always = new(false)
-	}
-	s.Not, s.If = c.optional(n.Get("not"), entered), c.optional(n.Get("if"), entered)
-	s.Then, s.Else = c.optional(n.Get("then"), entered), c.optional(n.Get("else"), entered)
-	s.AllOf, s.AnyOf, s.OneOf = c.list(n.Get("allOf"), entered), c.list(n.Get("anyOf"), entered), c.list(n.Get("oneOf"), entered)
-	c.discriminator(s, n)
-	if check := formatCheck(n.Get("format").Text()); check != nil {
-		extend(s, "format", check)
-	}
-	for _, keyword := range []string{"$dynamicRef", "$recursiveRef"} {
-		if n.Get(keyword) != nil {
-			c.fail(n.Get(keyword), "%s is not supported", keyword)
-		}
-	}
-}
-
-func (c *compiler) data(n *tree.Node) any {
-	v, err := plain(n.Value())
-	if err != nil {
-		c.fail(n, "%v", err)
-	}
-	return v
-}
-
-func (c *compiler) objects(s *jsonschema.Schema, n *tree.Node, entered []*tree.Node) {
-	c.count(&s.MinProperties, n.Get("minProperties"))
-	c.count(&s.MaxProperties, n.Get("maxProperties"))
-	if _, isFlag := n.Get("required").Scalar().(bool); !isFlag {
-		s.Required = texts(n.Get("required").List())
-	}
-	properties := c.resolve(n.Get("properties"))
-	if !properties.IsNull() && !properties.IsObject() {
-		c.fail(properties, "properties must map names to schemas")
-	}
-	for _, property := range properties.Members() {
-		if s.Properties == nil {
-			s.Properties = map[string]*jsonschema.Schema{}
-		}
-		s.Properties[property.Key] = c.schema(property, nil)
-		if property.Get("required").Scalar() == true && !slices.Contains(s.Required, property.Key) { // as in draft 3
-			s.Required = append(s.Required, property.Key)
-		}
-	}
-	s.PropertyNames = c.optional(n.Get("propertyNames"), nil)
-	s.UnevaluatedProperties = c.optional(n.Get("unevaluatedProperties"), nil)
-	if others := c.optional(n.Get("additionalProperties"), nil); others != nil {
-		s.AdditionalProperties = others
-	}
-	c.patternProperties(s, n)
-	for _, dependency := range n.Get("dependencies").Members() {
-		if s.Dependencies == nil {
-			s.Dependencies = map[string]any{}
-		}
-		if s.Dependencies[dependency.Key] = texts(dependency.Items()); !dependency.IsArray() {
-			s.Dependencies[dependency.Key] = c.schema(dependency, entered)
-		}
-	}
-	s.DependentRequired, s.DependentSchemas = map[string][]string{}, map[string]*jsonschema.Schema{}
-	for _, dependency := range n.Get("dependentRequired").Members() {
-		s.DependentRequired[dependency.Key] = texts(dependency.Items())
-	}
-	for _, dependency := range n.Get("dependentSchemas").Members() {
-		s.DependentSchemas[dependency.Key] = c.schema(dependency, entered)
-	}
-}
-
-func texts(nodes []*tree.Node) []string {
-	list := make([]string, len(nodes))
-	for i, n := range nodes {
-		list[i] = n.Text()
-	}
-	return list
-}
-
-// arrays keeps a tuple in PrefixItems and the schema of the rest in Items2020, whichever draft wrote them.
-func (c *compiler) arrays(s *jsonschema.Schema, n *tree.Node) {
-	c.count(&s.MinItems, n.Get("minItems"))
-	c.count(&s.MaxItems, n.Get("maxItems"))
-	c.count(&s.MinContains, n.Get("minContains"))
-	c.count(&s.MaxContains, n.Get("maxContains"))
-	s.UniqueItems = n.Get("uniqueItems").Scalar() == true
-	tuple, rest := n.Get("prefixItems"), n.Get("items")
-	if rest.IsArray() {
-		tuple, rest = rest, n.Get("additionalItems")
-	}
-	s.PrefixItems, s.Items2020 = c.list(tuple, nil), c.optional(rest, nil)
-	s.Contains = c.optional(n.Get("contains"), nil)
-	if s.Items2020 == nil {
-		s.UnevaluatedItems = c.optional(n.Get("unevaluatedItems"), nil)
-	}
-}
-
-func (c *compiler) scalars(s *jsonschema.Schema, n *tree.Node) {
-	c.count(&s.MinLength, n.Get("minLength"))
-	c.count(&s.MaxLength, n.Get("maxLength"))
-	if source := n.Get("pattern"); !source.IsNull() {
-		extend(s, "pattern", patternKeyword{c.pattern(source, source.Text())})
-	}
-	s.Minimum, s.ExclusiveMinimum = c.bound(n.Get("minimum"), n.Get("exclusiveMinimum"))
-	s.Maximum, s.ExclusiveMaximum = c.bound(n.Get("maximum"), n.Get("exclusiveMaximum"))
-	if s.MultipleOf = c.number(n.Get("multipleOf")); s.MultipleOf != nil && s.MultipleOf.Sign() <= 0 {
-		c.fail(n.Get("multipleOf"), "multipleOf must be above 0")
-	}
-}
-
-// bound reads both forms of an exclusive limit: a number of its own, or OpenAPI 3.0's flag.
-func (c *compiler) bound(limit, exclusive *tree.Node) (inclusive, strict *big.Rat) {
-	switch exclusive.Scalar() {
-	case true:
-		return nil, c.number(limit)
-	case false:
-		return c.number(limit), nil
-	default:
-		return c.number(limit), c.number(exclusive)
-	}
-}
-
-func (c *compiler) number(n *tree.Node) *big.Rat {
-	if n.IsNull() {
-		return nil
-	}
-	number, ok := value.ParseNumber(n.Text())
-	if !ok || isHuge(number) {
-		c.fail(n, "%s must be a number of at most %d digits", n.Key, maxDigits)
-		return nil
-	}
-	exact, _ := new(big.Rat).SetString(string(number))
-	return exact
-}
-
-func (c *compiler) count(target *int, n *tree.Node) {
-	if number := c.number(n); number != nil {
-		if !number.IsInt() || number.Sign() < 0 {
-			c.fail(n, "%s must be a whole number, 0 or more", n.Key)
-		}
-		rounded, _ := number.Float64()
-		*target = int(min(rounded, 1<<31-1))
-	}
 }

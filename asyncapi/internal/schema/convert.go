@@ -39,8 +39,8 @@ func typeOfData(v any) types {
 // branches lists the alternatives of s, of which a value must fit one of each list.
 func branches(s *jsonschema.Schema) [][]*jsonschema.Schema {
 	lists := [][]*jsonschema.Schema{s.AnyOf, s.OneOf}
-	if d, ok := s.Extensions["discriminator"].(*discriminated); ok {
-		lists = append(lists, d.fallback.AnyOf)
+	if d, ok := s.Extensions["discriminator"].(*discriminated); ok && d.fallback != nil {
+		lists = append(lists, d.branches)
 	}
 	if isNullable(s) {
 		lists = append(lists, []*jsonschema.Schema{s.Else, s.If})

@@ -1,6 +1,7 @@
 package schema
 
 import (
+	"maps"
 	"slices"
 	"strconv"
 
@@ -18,7 +19,7 @@ func (s *Schema) At(tokens []string) *Schema {
 	}
 	inner := *s
 	for _, token := range tokens {
-		inner.root = descend(inner.root, token)
+		inner.root, inner.memo = descend(inner.root, token), nil
 	}
 	return &inner
 }
@@ -145,17 +146,18 @@ func Paths(v any, limit int) [][]string {
 	return paths[:min(len(paths), limit)]
 }
 
-// Names reports whether the schema, or any that it is made of, has or requires a property.
-func (s *Schema) Names(property string) bool {
-	seen := map[*jsonschema.Schema]bool{}
-	var names func(*jsonschema.Schema) bool
-	names = func(s *jsonschema.Schema) bool {
-		if s == nil || seen[s] {
-			return false
+// Names lists the properties that the schema, or any that it is made of, has or requires.
+func (s *Schema) Names() (names []string) {
+	parts := []*jsonschema.Schema{s.root}
+	for i := 0; i < len(parts); i++ {
+		part := parts[i]
+		names = append(slices.AppendSeq(names, maps.Keys(part.Properties)), part.Required...)
+		for _, inner := range slices.Concat(part.AllOf, slices.Concat(branches(part)...), []*jsonschema.Schema{part.If, part.Then, part.Else}) {
+			if inner != nil && !slices.Contains(parts, inner) {
+				parts = append(parts, inner)
+			}
 		}
-		seen[s] = true
-		return s.Properties[property] != nil || slices.Contains(s.Required, property) ||
-			slices.ContainsFunc(slices.Concat(s.AllOf, s.AnyOf, s.OneOf, []*jsonschema.Schema{s.Ref, s.If, s.Then, s.Else}), names)
 	}
-	return names(s.root)
+	slices.Sort(names)
+	return slices.Compact(names)
 }

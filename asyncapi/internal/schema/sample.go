@@ -147,7 +147,10 @@ func (m *sampler) choicesOf(s *jsonschema.Schema) [][]option {
 		oneOf = append(oneOf, option{fit: present(branch), avoid: slices.Concat(s.OneOf[:i], s.OneOf[i+1:])})
 	}
 	if d, ok := s.Extensions["discriminator"].(*discriminated); ok {
-		for i, branch := range d.fallback.AnyOf {
+		if d.fallback == nil {
+			named = []option{{}} // the base itself
+		}
+		for i, branch := range d.branches {
 			named = append(named, option{fit: present(branch), property: d.property, tag: d.names[i]})
 		}
 	}

@@ -137,7 +137,7 @@ func (g goal) memberSchemas(name string) []*jsonschema.Schema {
 func (m *sampler) member(g goal, name string, count int) []any {
 	schemas, tag := g.memberSchemas(name), g.tags[name]
 	// Without oneOf, a discriminator names the schema that inherits it.
-	if tag == "" && slices.ContainsFunc(g.parts, func(s *jsonschema.Schema) bool { return m.nodeOf(s).Get("discriminator").Text() == name }) {
+	if tag == "" && slices.ContainsFunc(g.parts, func(s *jsonschema.Schema) bool { return discriminatorOf(m.nodeOf(s)) == name }) {
 		if n := m.nodeOf(g.parts[0]); n != nil {
 			tag = n.Key
 		}

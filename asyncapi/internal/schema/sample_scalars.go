@@ -46,7 +46,7 @@ func formatted(format string, i int) string {
 		return base64.StdEncoding.EncodeToString([]byte(numbered("data", i)))
 	case "json-pointer":
 		return "/" + strconv.Itoa(i)
-	case "int32", "int64", "decimal":
+	case "int32", "int64", "decimal", "relative-json-pointer":
 		return strconv.Itoa(i)
 	default:
 		return ""
@@ -62,6 +62,9 @@ func (m *sampler) strings(g goal, name string) iter.Seq[any] {
 		}
 		for _, part := range g.parts {
 			format := m.nodeOf(part).Get("format").Text()
+			if part.Extensions["contentEncoding"] != nil {
+				format = "byte"
+			}
 			for i := 1; i <= scalarVariants && formatted(format, i) != ""; i++ {
 				if !yield(formatted(format, i)) {
 					return

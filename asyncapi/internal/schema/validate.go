@@ -221,7 +221,8 @@ var problems = map[string]string{
 	"exclusiveMinimum": "must be above %s", "exclusiveMaximum": "must be below %s",
 	"minLength": "must have a length of at least %s", "maxLength": "must have a length of at most %s",
 	"minItems": "must have at least %s items", "maxItems": "must have at most %s items",
-	"minProperties": "must have at least %s members", "maxProperties": "must have at most %s members",
+	"contentEncoding": "must be in %s",
+	"minProperties":   "must have at least %s members", "maxProperties": "must have at most %s members",
 }
 
 func describe(n *tree.Node, keyword, fallback string) string {
@@ -230,7 +231,7 @@ func describe(n *tree.Node, keyword, fallback string) string {
 	case "":
 		return "is not allowed"
 	case "type":
-		return "must be of type " + strings.Join(texts(rule.List()), " or ")
+		return "must be of type " + cmp.Or(strings.Join(texts(rule.List()), " or "), "null")
 	case "not":
 		return "fits a schema that it must not"
 	case "oneOf":
@@ -239,6 +240,9 @@ func describe(n *tree.Node, keyword, fallback string) string {
 		return "has too few items that fit contains"
 	case "const", "enum":
 		return fmt.Sprintf(problems[keyword], value.JSON(rule.Value()))
+	}
+	if rule.Ref() != nil {
+		return "breaks the " + keyword + " at " + rule.Ref().Text()
 	}
 	if rule.Scalar() == true && strings.HasPrefix(keyword, "exclusive") {
 		rule = n.Get(strings.ToLower(strings.TrimPrefix(keyword, "exclusive")))

@@ -146,3 +146,11 @@ func (n *Node) Without(key string) *Node {
 	}
 	return rest
 }
+
+// AsReference is an object whose $ref is the node's text.
+func (n *Node) AsReference() *Node {
+	reference := n.emptyLike()
+	reference.Key = ""
+	reference.set(&Node{Key: "$ref", scalar: n.Text(), source: n.source, line: n.line, column: n.column})
+	return reference
+}
