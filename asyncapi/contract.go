@@ -9,7 +9,6 @@ import (
 	"sync"
 	"sync/atomic"
 
-	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 )
 
@@ -20,6 +19,7 @@ type Contract struct {
 	protocol Protocol
 	channels []*Channel
 	byName   map[string][]*Channel // those with a fixed topic
+	byStart  map[string][]int      // the places in channels, by their names up to the first parameter
 	byID     map[string]*Channel
 	names    func() []string
 	cached   atomic.Int64
@@ -38,7 +38,7 @@ func NewContract(documents ...*Document) *Contract {
 }
 
 func newContract(p Protocol, documents []*Document) *Contract {
-	c := &Contract{Documents: distinct(documents), protocol: p, byName: map[string][]*Channel{}, byID: map[string]*Channel{}}
+	c := &Contract{Documents: distinct(documents), protocol: p, byName: map[string][]*Channel{}, byStart: map[string][]int{}, byID: map[string]*Channel{}}
 	for _, d := range c.Documents {
 		c.channels = append(c.channels, d.Channels...)
 		for _, operation := range d.Operations { // they may use channels that are only components
@@ -50,7 +50,8 @@ func newContract(p Protocol, documents []*Document) *Contract {
 	c.channels, c.names = distinct(c.channels), sync.OnceValue(c.listNames)
 	for i, channel := range c.channels {
 		channel = channel.on(p)
-		c.byID[channel.ID] = cmp.Or(c.byID[channel.ID], channel)
+		start, _, _ := strings.Cut(channel.name(), "{")
+		c.byStart[start], c.byID[channel.ID] = append(c.byStart[start], i), cmp.Or(c.byID[channel.ID], channel)
 		if c.channels[i] = channel; channel.Topic != "" && !channel.isTemplate() {
 			c.byName[channel.Topic] = append(c.byName[channel.Topic], channel)
 		}
@@ -87,7 +88,7 @@ func (c *Contract) ChannelsOf(topic string) []*Channel {
 	channels := slices.Clone(c.byName[topic])
 	if len(channels) == 0 {
 		best := -2
-		for _, channel := range c.channels {
+		for _, channel := range c.mayHave(topic) {
 			if !channel.Has(topic) {
 				continue
 			}
@@ -105,6 +106,22 @@ func (c *Contract) ChannelsOf(topic string) []*Channel {
 	}
 	if channels = preferOwn(channels); c.cached.Add(1) < maxCachedTopics {
 		c.found.Store(topic, channels)
+	}
+	return channels
+}
+
+// mayHave lists, in their order, the channels whose names start as a topic does.
+func (c *Contract) mayHave(topic string) (channels []*Channel) {
+	if c.protocol.isFilter(topic) {
+		return c.channels
+	}
+	var places []int
+	for end := range len(topic) + 1 {
+		places = append(places, c.byStart[topic[:end]]...)
+	}
+	slices.Sort(places)
+	for _, i := range places {
+		channels = append(channels, c.channels[i])
 	}
 	return channels
 }
@@ -191,93 +208,6 @@ func missingOperation(channels []*Channel, action Action) *diag.Finding {
 		}
 	}
 	return finding
-}
-
-// Verdict is the result of checking a record.
-type Verdict struct {
-	Findings diag.List
-	// Uses are the ways in which the message that fits, or else the nearest, travels on the record's topic.
-	Uses []Use
-	// Deletes is whether the record is valid only as a tombstone.
-	Deletes bool
-
-	protocol Protocol
-}
-
-// Message is the message that fits, or else the nearest, or nil.
-func (v Verdict) Message() *Message {
-	if len(v.Uses) == 0 {
-		return nil
-	}
-	return v.Uses[0].Message
-}
-
-// Check judges a record. It must fit at least one candidate, with its payload, headers and key together.
-// A partition that is still unset is not checked.
-func (c *Contract) Check(record *codec.Record, q Query) Verdict {
-	uses, err := c.Candidates(record.Topic, q)
-	if err != nil {
-		return Verdict{Findings: diag.List{diag.From(err, CodeUnchecked)}}
-	}
-	if len(uses) == 0 {
-		return Verdict{Findings: diag.List{diag.Errorf(CodePayload, "the contract lists no message for %s in this direction", record.Topic)}}
-	}
-	if q.protocol = c.protocol; q.protocol != Kafka { // whose bindings alone have schema ids
-		q.Unframed = true
-	}
-	best, fits := bestFit(record, uses, q)
-	verdict := Verdict{Findings: best.findings, Deletes: best.deletes, protocol: c.protocol}
-	for _, use := range uses {
-		if use.Message == best.use.Message {
-			verdict.Uses = append(verdict.Uses, use)
-		}
-	}
-	if len(best.findings) > 0 && len(fits) > 1 {
-		var names []string
-		for _, f := range fits {
-			names = append(names, f.use.Message.Name)
-		}
-		first := best.findings[0]
-		first.Details = append(first.Details, fmt.Sprintf("it fits none of %s; the nearest is %s", strings.Join(distinct(names), ", "), best.use.Message.Name))
-	}
-	if finding := best.use.Channel.CheckPartition(record); finding != nil {
-		verdict.Findings.Add(finding)
-	}
-	return verdict
-}
-
-// bestFit judges a record as each of the candidates, and picks the most specific that fits, or else the nearest.
-func bestFit(record *codec.Record, uses []Use, q Query) (best *fit, fits []*fit) {
-	known := knownWriters(record, uses)
-	fits = make([]*fit, 0, len(uses))
-	for _, use := range uses {
-		if !slices.ContainsFunc(fits, func(f *fit) bool { return f.use.Message == use.Message && f.use.Channel == use.Channel }) {
-			fits = append(fits, judgeKnowing(record, use, q, known))
-		}
-	}
-	best = slices.MinFunc(fits, func(a, b *fit) int {
-		if order := a.nearer(b); order != 0 {
-			return order
-		}
-		return cmp.Or(cmp.Compare(b.specificity(), a.specificity()), trueFirst(a.agrees, b.agrees), q.preferred(a.use, b.use))
-	})
-	return best, fits
-}
-
-// preferred orders the message that the query names before others.
-func (q Query) preferred(a, b Use) int {
-	return trueFirst(a.Message.Name == q.Prefer, b.Message.Name == q.Prefer)
-}
-
-func trueFirst(a, b bool) int {
-	switch {
-	case a == b:
-		return 0
-	case a:
-		return -1
-	default:
-		return 1
-	}
 }
 
 // MessageNames lists the names of the messages that may travel on any channel.

@@ -9,7 +9,6 @@ import (
 	"apigenie/asyncapi"
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
-	"apigenie/internal/event"
 	"apigenie/internal/wire"
 	"apigenie/kafka"
 )
@@ -22,11 +21,15 @@ type Application struct {
 	contract *asyncapi.Contract
 	ctx      context.Context // the run's, under which it listens
 
+	// attending guards where it listens.
+	attending sync.Mutex
+	heard     map[topicKey]bool
+	standIns  []*standIn
+	latest    map[wire.Conn]*standIn
+
 	// mu is held while any of its stand-ins judges or sends, so that one knows what another has sent.
-	mu       sync.Mutex
-	own      map[wire.Place]struct{}
-	heard    map[topicKey]bool
-	standIns []*standIn
+	mu  sync.Mutex
+	own map[wire.Place]struct{}
 	// wishes holds what the region that sent a request asks of its reply.
 	wishes map[recordDigest]wish
 }
@@ -35,68 +38,17 @@ type Application struct {
 func (s *Session) Play(ctx context.Context, document *asyncapi.Document) *Application {
 	a := &Application{
 		session: s, document: document, contract: asyncapi.NewContract(document), ctx: ctx,
-		own: map[wire.Place]struct{}{}, heard: map[topicKey]bool{}, wishes: map[recordDigest]wish{},
+		own: map[wire.Place]struct{}{}, heard: map[topicKey]bool{}, latest: map[wire.Conn]*standIn{}, wishes: map[recordDigest]wish{},
 	}
 	s.applications = append(s.applications, a)
 	return a
 }
 
 func (a *Application) receives(topic string) bool {
-	_, err := a.contract.Candidates(topic, asyncapi.Query{Action: asyncapi.Receive})
-	return err == nil
-}
-
-// attend listens on a cluster to the application's fixed topics, and to those among the given that are its own.
-// It returns the stand-in through which the application sends there.
-func (a *Application) attend(ctx context.Context, e *endpoint, from wire.From, topics ...string) (*standIn, error) {
-	a.mu.Lock()
-	defer a.mu.Unlock()
-	first := slices.IndexFunc(a.standIns, func(s *standIn) bool { return s.conn == e.conn })
-	for _, channel := range a.contract.Channels() {
-		if topic, fixed := channel.FixedTopic(); fixed && first < 0 {
-			topics = append(topics, topic)
-		}
-	}
-	var unheard []subscription
-	for _, topic := range topics {
-		if err := kafka.CheckTopic(topic); err == nil && !a.heard[topicKey{e.conn, topic}] && a.receives(topic) && !subscribes(unheard, topic) {
-			unheard = append(unheard, subscription{topic, true})
-		}
-	}
-	if first >= 0 && len(unheard) == 0 {
-		return a.standIns[first], nil
-	}
-	marks, err := e.conn.Mark(ctx, topicsOf(unheard), from)
-	if err != nil {
-		return nil, err
-	}
-	for _, s := range unheard {
-		a.heard[topicKey{e.conn, s.topic}] = true
-	}
-	s := a.newStandIn(e, unheard)
-	if err := s.watch(ctx, marks); err != nil {
-		return nil, err
-	}
-	a.standIns = append(a.standIns, s)
-	s.start(a.ctx)
-	return s, nil
-}
-
-func (a *Application) newStandIn(e *endpoint, subscriptions []subscription) *standIn {
-	region := &Region{
-		File: a.document.Path, Line: 1, Name: "mock of " + cmp.Or(a.document.Title, "the application"), Method: "KAFKA", URL: e.url, StandIn: true,
-		Contract: a.contract, exchange: &exchangeRegion{kafka: &kafkaSettings{}},
-	}
-	s := &standIn{guard: &a.mu, conversation: &conversation{
-		endpoint: &endpoint{conn: e.conn, url: e.url, schemas: e.schemas.registryOnly()}, session: a.session, region: region, plan: region.exchange,
-		result: &event.Result{Region: region.Region, Status: event.Passed}, exchange: &exchange{own: a.own},
-		subscriptions: subscriptions, produces: asyncapi.Send, hears: a.receives,
-	}}
-	s.codecs = s.newCodecs()
-	s.compose = func(request *codec.Record, verdict asyncapi.Verdict) ([]*outgoing, diag.List) {
-		return a.answer(s, request, verdict)
-	}
-	return s
+	return slices.ContainsFunc(a.contract.ChannelsOf(topic), func(channel *asyncapi.Channel) bool {
+		_, runs := channel.Uses(asyncapi.Receive)
+		return runs
+	})
 }
 
 // answer makes the reply that a valid request is promised.
