@@ -122,6 +122,9 @@ channels:
 		{"values that hold the separator", onChannel("address: '{a}-{b}', parameters: {a: {enum: [eu-west]}, b: {enum: [x-1]}}"), []probe{
 			{topic: "eu-west-x-1"}, {topic: "eu-east-x-1", want: unknown},
 		}},
+		{"a schema and an enum", onChannel("address: 'n.{n}', parameters: {n: {enum: [a1, b], schema: {pattern: '\\d'}}}"), []probe{
+			{topic: "n.a1"}, {topic: "n.a2", want: unknown}, {topic: "n.b", want: unknown},
+		}},
 		{"an address that Kafka does not allow", onChannel("address: '/user/{id}/up'"), []probe{{topic: "user.7.up"}, {topic: "user.7", want: unknown}}},
 		{"many parameters", onChannel("address: '" + strings.Repeat("{a}-", 40) + "z'"), []probe{{topic: strings.Repeat("a-", 120), want: unknown}}},
 		{"a parameter's location", onChannel("address: 'u.{id}', parameters: {id: {location: '$message.payload#/id'}}"), []probe{

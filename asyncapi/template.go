@@ -1,7 +1,6 @@
 package asyncapi
 
 import (
-	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -47,8 +46,8 @@ func (c *Channel) compileTemplate() *template {
 		p := parameter{name: strings.Trim(written, "{}")}
 		p.node = d.get(c.node, "parameters", p.name)
 		p.location = d.location(p.node.Get("location"))
-		// A 3.x parameter is a string, and its own enum is all of its schema.
-		if rules := cmp.Or(p.node.Get("schema"), p.node); !d.v3 && p.node.Get("schema") != nil || p.node.Get("enum") != nil {
+		// A 2.x parameter has a schema, and a 3.x one an enum of its own. Documents mix the two.
+		if rules := d.resolver.Merge(p.node.Get("schema"), p.node.Without("schema")); rules.IsObject() {
 			p.schema = d.compile(rules)
 		}
 		p.fault = d.faultSince(before)
