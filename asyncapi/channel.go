@@ -6,8 +6,6 @@ import (
 	"strconv"
 	"strings"
 	"sync"
-	"unicode"
-	"unicode/utf8"
 
 	"apigenie/asyncapi/internal/tree"
 	"apigenie/internal/diag"
@@ -119,7 +117,7 @@ func kafkaSpelling(address string) string {
 	inParameter := false
 	spelled := strings.Map(func(r rune) rune {
 		inParameter = r == '{' || inParameter && r != '}'
-		if inParameter || strings.ContainsRune("}._-", r) || r < utf8.RuneSelf && (unicode.IsLetter(r) || unicode.IsDigit(r)) {
+		if inParameter || r == '}' || topicCharacter(r) == r {
 			return r
 		}
 		return '.'
@@ -128,6 +126,14 @@ func kafkaSpelling(address string) string {
 		return address
 	}
 	return cmp.Or(strings.Trim(spelled, "."), "root")
+}
+
+// topicCharacter drops what Kafka does not allow in a topic.
+func topicCharacter(r rune) rune {
+	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("._-", r) {
+		return r
+	}
+	return -1
 }
 
 func (c *Channel) isTemplate() bool { return strings.Contains(c.name(), "{") }

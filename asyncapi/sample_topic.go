@@ -43,14 +43,6 @@ func (p parameter) sample(record *codec.Record) string {
 	return append(texts, p.name)[0]
 }
 
-// topicCharacter drops what Kafka does not allow in a topic.
-func topicCharacter(r rune) rune {
-	if 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || strings.ContainsRune("._-", r) {
-		return r
-	}
-	return -1
-}
-
 // repeatParameters writes the parts of a record's topic at their locations. One that would spoil the record is left
 // out where the record does not have it yet, which is allowed.
 func (u Use) repeatParameters(m *wire.Message) {

@@ -2,10 +2,10 @@ package value
 
 import (
 	"encoding/json"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 	"unicode/utf8"
 )
 
@@ -30,7 +30,8 @@ func Parse(data []byte) (any, error) {
 	return v, nil
 }
 
-// reader builds the values of a text that encoding/json has already found valid.
+// reader builds the values of a text that encoding/json has already found valid. Its strings share one copy
+// of that text, where jsontext's decoder would allocate each.
 type reader struct {
 	text    string
 	pos     int
@@ -93,9 +94,8 @@ func (r *reader) string() string {
 	if !escaped {
 		return r.text[start+1 : r.pos-1]
 	}
-	var text string
-	_ = json.Unmarshal([]byte(r.text[start:r.pos]), &text) // valid, as the whole is
-	return text
+	text, _ := jsontext.AppendUnquote(nil, r.text[start:r.pos]) // half a surrogate pair becomes U+FFFD
+	return string(text)
 }
 
 // JSON writes v on one line.
@@ -125,27 +125,30 @@ func AppendJSON(dst []byte, v any) []byte {
 			if i > 0 {
 				dst = append(dst, ',')
 			}
-			dst = append(AppendJSON(dst, v.members[i].key), ':')
+			dst = append(appendQuoted(dst, v.members[i].key), ':')
 			dst = AppendJSON(dst, v.members[i].value)
 		}
 		return append(dst, '}')
 	case string, Binary:
-		return append(append(append(dst, '"'), Escape(Text(v))...), '"')
+		return appendQuoted(dst, Text(v))
 	default:
 		panic(fmt.Sprintf("value: %T is not a JSON value", v))
 	}
 }
 
+func appendQuoted(dst []byte, text string) []byte {
+	dst, _ = jsontext.AppendQuote(dst, text) // what is not UTF-8 becomes U+FFFD
+	return dst
+}
+
 // Escape is text as it stands between the quotes of a JSON string.
 func Escape(text string) string {
-	if !strings.ContainsFunc(text, func(r rune) bool { return r < ' ' || r == '"' || r == '\\' || r == utf8.RuneError }) {
-		return text
+	var buffer [128]byte
+	quoted := appendQuoted(buffer[:0], text)
+	if inner := quoted[1 : len(quoted)-1]; string(inner) != text {
+		return string(inner)
 	}
-	var quoted strings.Builder
-	encoder := json.NewEncoder(&quoted)
-	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(text) // a string always encodes
-	return quoted.String()[1 : quoted.Len()-len("\"\n")]
+	return text
 }
 
 // MarshalJSON lets encoding/json write an object in its order.

@@ -23,6 +23,15 @@ func TestParseIsStrictAndKeepsOrderAndDigits(t *testing.T) {
 	}
 }
 
+func TestWhatIsNotUnicodeIsReplaced(t *testing.T) {
+	if v, err := Parse([]byte(`"a\ud800b"`)); v != "a\ufffdb" || err != nil {
+		t.Errorf("got %q, %v", v, err)
+	}
+	if got, want := Escape("\"\x00\xff<"), `\"\u0000`+"\ufffd<"; got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}
+
 func TestCompareAgreesWithRationals(t *testing.T) {
 	random := rand.New(rand.NewPCG(1, 1))
 	draw := func() (Number, *big.Rat) {

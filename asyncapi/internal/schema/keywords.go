@@ -1,8 +1,9 @@
 package schema
 
 import (
+	"cmp"
+	"encoding/json/jsontext"
 	"net/url"
-	"strings"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
 
@@ -106,8 +107,8 @@ func (p *patternedProperties) Validate(ctx jsonschema.ValidationContext, v any) 
 		for _, s := range p.schemasOf(name) {
 			ctx.EvaluatedProp(name)
 			// An empty step would mean the object itself to the validator; a pointer that ends in / names the empty key.
-			step := url.PathEscape(pointerEscapes.Replace(name))
-			if err := ctx.Validate(s, "patternProperties", member, step+strings.Repeat("/", 1-min(len(step), 1))); err != nil {
+			step := cmp.Or(url.PathEscape(stepTo(name)[len("/"):]), "/")
+			if err := ctx.Validate(s, "patternProperties", member, step); err != nil {
 				causes = append(causes, err)
 			}
 		}
@@ -118,4 +119,5 @@ func (p *patternedProperties) Validate(ctx jsonschema.ValidationContext, v any) 
 	return jsonschema.ValidationError{}.Group(ctx.Error("", ""), causes...)
 }
 
-var pointerEscapes = strings.NewReplacer("~", "~0", "/", "~1")
+// stepTo is the JSON pointer from an object to its member.
+func stepTo(name string) string { return string(jsontext.Pointer("").AppendToken(name)) }

@@ -174,8 +174,7 @@ func (s *Schema) flatten(e *jsonschema.ValidationError, root any, done map[*json
 	object, _ := v.Value.(*value.Object)
 	for _, name := range s.parts[index].Required {
 		if object.Index(name) < 0 {
-			pointer := v.Pointer + "/" + pointerEscapes.Replace(name)
-			missing = append(missing, Violation{Pointer: pointer, Keyword: keyword, Rule: v.Rule, Problem: "is required", Missing: true})
+			missing = append(missing, Violation{Pointer: v.Pointer + stepTo(name), Keyword: keyword, Rule: v.Rule, Problem: "is required", Missing: true})
 		}
 	}
 	if len(missing) == 0 { // the value is under a key that a pointer cannot name
