@@ -2,6 +2,7 @@ package schema
 
 import (
 	"math/rand/v2"
+	"slices"
 	"strings"
 	"testing"
 
@@ -93,7 +94,7 @@ func randomValue(random *rand.Rand, depth int) any {
 // The schemas that are built here must judge as those of the library's own compiler do.
 func TestAgainstTheLibrarysCompiler(t *testing.T) {
 	for draft, own := range map[*jsonschema.Draft][]string{jsonschema.Draft7: keywordsOf7, jsonschema.Draft2020: keywordsOf2020} {
-		random, keywords := rand.New(rand.NewPCG(1, 2)), append(own, keywordsOfBoth...)
+		random, keywords := rand.New(rand.NewPCG(1, 2)), slices.Concat(own, keywordsOfBoth)
 		for range 400 {
 			text, compiler := randomSchema(random, keywords, 0, false), jsonschema.NewCompiler()
 			compiler.Draft, compiler.AssertFormat = draft, true
