@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/IBM/sarama"
 
@@ -99,22 +100,24 @@ func (c *Cluster) callOnce(ctx context.Context, address string, request func(*sa
 	stop := context.AfterFunc(ctx, conn.close) // which also ends a wait that the broker asked for
 	err = request(conn.broker)
 	intact := stop()
-	if err != nil || !intact {
-		conn.close()
+	if err == nil && intact {
+		c.putBack(conn)
+		return nil
 	}
+	conn.close()
 
 	c.mu.Lock()
 	defer c.mu.Unlock()
 	switch {
 	case err == nil:
-		if c.reached[address] = true; intact {
-			c.idle[address] = append(c.idle[address], conn)
-		}
+		c.reached[address] = true
 		return nil
 	case !intact:
 		return transient{diag.Errorf("broker.silent", "%s did not answer in time", address), true}
-	case errors.As(err, new(*diag.Finding)): // no token could be had to log in again
+	case errors.As(err, new(*diag.Finding)): // the request's own, or no token could be had to log in again
 		return err
+	case errors.Is(err, sarama.ErrIllegalSASLState): // a broker renews a session once a second at most, and a new one needs none
+		return transient{Finding: diag.Errorf("connect.auth", "%s refused to renew the session", address)}
 	case errors.Is(err, sarama.ErrSASLAuthenticationFailed):
 		return diag.Errorf("connect.auth", "%s refused the credentials when the session had to be renewed", address).
 			WithHint("a fixed token does not outlast its expiry: set token-url for one that is renewed")
@@ -131,8 +134,22 @@ func (c *Cluster) callOnce(ctx context.Context, address string, request func(*sa
 	}
 }
 
+// longestIdle is less than the time after which a broker or a load balancer closes a quiet connection. A send that
+// found it closed could not be repeated without an idempotent producer.
+const longestIdle = 3 * time.Minute
+
+func (c *Cluster) putBack(conn *connection) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	conn.used = time.Now()
+	c.reached[conn.address], c.idle[conn.address] = true, append(c.idle[conn.address], conn)
+}
+
 func (c *Cluster) borrow(ctx context.Context, address string) (*connection, error) {
 	c.mu.Lock()
+	if idle := c.idle[address]; len(idle) > 0 && time.Since(idle[len(idle)-1].used) > longestIdle {
+		c.dropIdle(address)
+	}
 	if idle := c.idle[address]; len(idle) > 0 {
 		defer c.mu.Unlock()
 		c.idle[address] = idle[:len(idle)-1]

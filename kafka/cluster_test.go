@@ -2,7 +2,9 @@ package kafka_test
 
 import (
 	"context"
+	"encoding/base64"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -15,6 +17,7 @@ import (
 	"apigenie/internal/brokertest"
 	"apigenie/internal/diag"
 	"apigenie/internal/wire"
+	"apigenie/kafka"
 	"apigenie/kafka/kafkatest"
 )
 
@@ -126,4 +129,73 @@ func TestAReaderOutwaitsABrokerThatSendsHaveGivenUpOn(t *testing.T) {
 	if _, err := member.Next(ctx); !errors.Is(err, context.DeadlineExceeded) {
 		t.Errorf("got %v", err)
 	}
+}
+
+func TestASendThatMayHaveBeenStoredIsNotRepeatedWithoutIdempotence(t *testing.T) {
+	for _, code := range []*kerr.Error{kerr.RequestTimedOut, kerr.NetworkException, kerr.KafkaStorageError} {
+		cluster, conn := start(t)
+		var sends atomic.Int32
+		cluster.Intercept(kmsg.Produce, func(request kmsg.Request) kmsg.Response {
+			if sends.Add(1) > 1 {
+				return nil
+			}
+			response := request.ResponseKind().(*kmsg.ProduceResponse)
+			response.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code}}}}
+			return response
+		})
+		_, err := conn.Send(t.Context(), []*wire.Message{{Topic: "t", Time: time.Now()}}, wire.AcksLeader)
+		if err == nil || diag.From(err, "").Code != "send.uncertain" || sends.Load() != 1 {
+			t.Errorf("%s: got %v after %d sends", code.Message, err, sends.Load())
+		}
+	}
+}
+
+func TestAMemberWhoseCoordinatorMovesWhileItJoinsGetsItsPartitions(t *testing.T) {
+	cluster, conn := start(t)
+	var syncs atomic.Int32
+	cluster.Intercept(kmsg.SyncGroup, func(request kmsg.Request) kmsg.Response {
+		refusals, n := []*kerr.Error{kerr.NotCoordinator, kerr.RebalanceInProgress}, int(syncs.Add(1))
+		if n > len(refusals) {
+			return nil
+		}
+		response := request.ResponseKind().(*kmsg.SyncGroupResponse)
+		response.ErrorCode = refusals[n-1].Code
+		return response
+	})
+	member, err := conn.Join(t.Context(), []wire.Mark{{Topic: "t"}}, wire.MemberOptions{Group: "g"})
+	check(t, err)
+	defer member.Close()
+	if status := member.Status()[0]; len(status.Partitions) != 1 {
+		t.Errorf("got %+v", status)
+	}
+}
+
+// Apache Kafka refuses to renew a session twice in a second, which a token near its end asks for.
+func TestASessionThatCannotBeRenewedYetIsReplaced(t *testing.T) {
+	brokertest.RequireReal(t)
+	if brokertest.IsOld() {
+		t.Skip("it has no OAUTHBEARER")
+	}
+	var logins atomic.Int32
+	conn := kafka.New(kafka.Config{
+		Bootstrap: []string{brokertest.Start(t).SASL}, ConnectTimeout: time.Minute, Mechanism: kafka.OAuthBearer,
+		Token: func(context.Context) (string, error) {
+			logins.Add(1)
+			now, encode := float64(time.Now().UnixMilli())/1000, base64.RawURLEncoding.EncodeToString
+			return encode([]byte(`{"alg":"none"}`)) + "." + encode(fmt.Appendf(nil, `{"sub":"alice","exp":%.3f}`, now+0.95)) + ".", nil
+		},
+	})
+	defer conn.Close()
+	for ctx := bounded(t); logins.Load() < 5; time.Sleep(20 * time.Millisecond) {
+		_, err := conn.Mark(ctx, []string{"absent"}, wire.From{})
+		check(t, err)
+	}
+}
+
+func TestASendAvoidsAConnectionThatWasClosedForBeingIdle(t *testing.T) {
+	cluster, conn := start(t, "a")
+	conn.Idle(10 * time.Minute)
+	cluster.Disconnect()
+	_, err := conn.Send(t.Context(), []*wire.Message{{Topic: "t", Time: time.Now()}}, wire.AcksLeader)
+	check(t, err)
 }

@@ -106,12 +106,13 @@ var configureSarama = sync.OnceFunc(func() {
 	sarama.MaxDecompressedBatchSize = 256 << 20
 })
 
-// The newest versions of each request that Kafka 2.8 has. sarama lowers them to what an older broker offers.
+// The versions of the requests, which Kafka 2.8 has. sarama lowers them to what an older broker offers.
 const (
 	metadataVersion = 10
 	offsetsVersion  = 4
 	produceVersion  = 8
-	fetchVersion    = 11
+	// From 11 on, a broker that is no longer the leader answers from its own copy of the log, however short that is.
+	fetchVersion = 10
 )
 
 func (c Config) saramaConfig(conn net.Conn) *sarama.Config {

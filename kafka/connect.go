@@ -22,6 +22,7 @@ type connection struct {
 	address string
 	socket  *socket
 	broker  *sarama.Broker
+	used    time.Time // last
 }
 
 // socket notes whether the peer has said anything, which tells a refused login from a peer that is not Kafka.

@@ -21,10 +21,9 @@ type cursor struct {
 	readable, written int64
 
 	queue     []*wire.Message // fetched, and not yet merged
-	polling   bool
-	polled    bool          // the broker has let us read here
-	wait      time.Duration // of the next poll
-	fetchSize int32         // set once a batch did not fit
+	polled    bool            // the broker has let us read here
+	wait      time.Duration   // of the next poll
+	fetchSize int32           // set once a batch did not fit
 }
 
 func (c *cursor) unfinished() bool { return !c.polled || c.next < c.end }

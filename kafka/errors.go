@@ -4,6 +4,7 @@ import (
 	"errors"
 	"io"
 	"net"
+	"slices"
 
 	"github.com/IBM/sarama"
 	"github.com/twmb/franz-go/pkg/kerr"
@@ -70,6 +71,11 @@ var refusalHints = map[sarama.KError]string{
 	sarama.ErrOffsetOutOfRange:          "the log was cut or the topic deleted while it was being read, so records may have been missed",
 }
 
+// uncertainCodes may come after the records have been written.
+var uncertainCodes = []sarama.KError{
+	sarama.ErrRequestTimedOut, sarama.ErrNotEnoughReplicasAfterAppend, sarama.ErrNetworkException, sarama.ErrKafkaStorageError,
+}
+
 // refusal turns a broker's error code into an error, which is nil for no error.
 func (a access) refusal(code sarama.KError, what string) error {
 	if code == sarama.ErrNoError {
@@ -87,10 +93,12 @@ func (a access) refusal(code sarama.KError, what string) error {
 	finding := diag.Errorf(a.code, "the broker refused to let us %s %s: %s", a.verb, what, named.Message)
 	finding.Details, finding.Hint = []string{named.Description}, refusalHints[code]
 	switch {
-	case code == sarama.ErrInvalidMessage: // how older brokers refuse a keyless record, which no retry mends
-		finding.Hint = refusalHints[sarama.ErrInvalidRecord]
+	case code == sarama.ErrInvalidMessage: // which no retry mends
+		if a == writing { // older brokers refuse a keyless record so
+			finding.Hint = refusalHints[sarama.ErrInvalidRecord]
+		}
 	case named.Retriable:
-		return transient{finding, code == sarama.ErrRequestTimedOut || code == sarama.ErrNotEnoughReplicasAfterAppend}
+		return transient{finding, slices.Contains(uncertainCodes, code)}
 	}
 	return finding
 }

@@ -26,8 +26,7 @@ import (
 func start(t *testing.T, values ...string) (*kafkatest.Cluster, *kafka.Cluster) {
 	t.Helper()
 	cluster := brokertest.Embedded(t, kafkatest.Options{Topics: []kafkatest.Topic{{Name: "t", Config: map[string]string{"max.message.bytes": "9000000"}}}})
-	conn := kafka.New(kafka.Config{Bootstrap: []string{cluster.Addr()}, ConnectTimeout: time.Minute})
-	t.Cleanup(conn.Close)
+	conn := connect(t, cluster.Addr())
 	for _, text := range values {
 		if err := send(t, conn, text); err != nil {
 			t.Fatal(err)

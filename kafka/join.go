@@ -47,12 +47,15 @@ func (m *member) joinOnce(ctx context.Context) (assigned map[string][]int32, err
 		if err != nil || endsGeneration(synced.Err) {
 			return sarama.ErrNoError, err
 		}
-		if assigned = map[string][]int32{}; len(synced.MemberAssignment) > 0 {
-			own, err := synced.GetMemberAssignment()
-			maps.Copy(assigned, own.Topics)
-			return synced.Err, err
+		if synced.Err != sarama.ErrNoError {
+			return synced.Err, nil
 		}
-		return synced.Err, nil
+		if assigned = map[string][]int32{}; len(synced.MemberAssignment) == 0 {
+			return sarama.ErrNoError, nil
+		}
+		own, err := synced.GetMemberAssignment()
+		maps.Copy(assigned, own.Topics)
+		return sarama.ErrNoError, err
 	})
 	return assigned, err
 }

@@ -93,7 +93,7 @@ func (m *member) join(ctx context.Context) error {
 	}
 	starts := make([]wire.Mark, len(m.marks))
 	for i, mark := range m.marks {
-		starts[i] = wire.Mark{Topic: mark.Topic, Offsets: map[int32]int64{}}
+		starts[i] = wire.Mark{Topic: mark.Topic, Offsets: map[int32]int64{}, Log: mark.Log}
 		for _, partition := range assigned[mark.Topic] {
 			starts[i].Offsets[partition] = mark.Offsets[partition]
 		}

@@ -13,15 +13,49 @@ import (
 	"apigenie/internal/diag"
 )
 
-// metadataAge is how long a topic's partitions are taken to stay as they were.
-const metadataAge = time.Second
+const (
+	// metadataAge is how long a topic's partitions are taken to stay as they were.
+	metadataAge = time.Second
+	// longestLag is how long older news of a topic is put down to a broker that lags. After that, the cluster is taken
+	// to have been restored.
+	longestLag = 10 * time.Second
+)
 
 // topic is what the cluster said of a topic. It does not change.
 type topic struct {
 	name    string
 	log     string
 	leaders []string // by partition; "" while there is none
+	epochs  []int32  // of the leaders
+	hasID   bool     // without which a new topic of the same name has the same log
 	asOf    time.Time
+}
+
+func newTopic(described *sarama.TopicMetadata, cluster string, addresses map[int32]string) *topic {
+	t := &topic{
+		name: described.Name, log: cluster + "/" + described.Name + "/" + string(described.Uuid[:]), hasID: described.Uuid != sarama.Uuid{},
+		leaders: make([]string, len(described.Partitions)), epochs: make([]int32, len(described.Partitions)), asOf: time.Now(),
+	}
+	for _, partition := range described.Partitions {
+		if 0 <= partition.ID && int(partition.ID) < len(t.leaders) {
+			t.leaders[partition.ID], t.epochs[partition.ID] = addresses[partition.Leader], partition.LeaderEpoch
+		}
+	}
+	return t
+}
+
+// lagsBehind reports whether t lacks a partition or a change of leader that is already known. The ends that it
+// leads to would leave records out.
+func (t *topic) lagsBehind(known *topic) bool {
+	if known == nil || !t.hasID || t.log != known.log || t.asOf.Sub(known.asOf) > longestLag {
+		return false
+	}
+	for partition, epoch := range known.epochs {
+		if partition >= len(t.epochs) || 0 <= t.epochs[partition] && t.epochs[partition] < epoch {
+			return true
+		}
+	}
+	return false
 }
 
 func (t *topic) leader(partition int32) (string, error) {
@@ -68,6 +102,7 @@ func (c *Cluster) describe(ctx context.Context, names []string, how lookup) (map
 		cluster = *response.ClusterID
 	}
 	for _, described := range response.Topics {
+		known := c.topics[described.Name]
 		delete(c.topics, described.Name)
 		if described.Err != sarama.ErrUnknownTopicOrPartition {
 			err = worse(err, describing.refusal(described.Err, "the topic "+described.Name))
@@ -75,12 +110,9 @@ func (c *Cluster) describe(ctx context.Context, names []string, how lookup) (map
 		if described.Err != sarama.ErrNoError || len(described.Partitions) == 0 {
 			continue
 		}
-		t := &topic{name: described.Name, leaders: make([]string, len(described.Partitions)), asOf: time.Now()}
-		t.log = cluster + "/" + t.name + "/" + string(described.Uuid[:])
-		for _, partition := range described.Partitions {
-			if 0 <= partition.ID && int(partition.ID) < len(t.leaders) {
-				t.leaders[partition.ID] = addresses[partition.Leader]
-			}
+		t := newTopic(described, cluster, addresses)
+		if t.lagsBehind(known) {
+			t = known
 		}
 		c.topics[t.name], found[t.name] = t, t
 	}
@@ -93,9 +125,21 @@ func (c *Cluster) cached(name string) *topic {
 	return c.topics[name]
 }
 
+// Partitions is how many a topic had when it was last looked up, or 0.
+func (c *Cluster) Partitions(name string) int32 {
+	if t := c.cached(name); t != nil {
+		return int32(len(t.leaders))
+	}
+	return 0
+}
+
 func (c *Cluster) metadata(ctx context.Context, names []string, create bool) (*sarama.MetadataResponse, error) {
 	return callAny(ctx, c, func(b *sarama.Broker) (*sarama.MetadataResponse, error) {
-		return b.GetMetadata(&sarama.MetadataRequest{Version: metadataVersion, Topics: names, AllowAutoTopicCreation: create})
+		response, err := b.GetMetadata(&sarama.MetadataRequest{Version: metadataVersion, Topics: names, AllowAutoTopicCreation: create})
+		if err == nil && len(response.Brokers) == 0 { // it would call every topic unknown
+			return nil, transient{Finding: diag.Errorf("broker.unavailable", "%s is still starting, and knows of no brokers yet", b.Addr())}
+		}
+		return response, err
 	})
 }
 
@@ -152,7 +196,7 @@ func (c *Cluster) Prepare(ctx context.Context, name string, toRead ...string) er
 func (c *Cluster) refusesToCreate(ctx context.Context) bool {
 	const setting = "auto.create.topics.enable"
 	response, err := c.metadata(ctx, nil, false)
-	if err != nil || len(response.Brokers) == 0 {
+	if err != nil {
 		return false
 	}
 	broker, refuses := response.Brokers[0], false

@@ -54,6 +54,9 @@ func (c *Cluster) mark(ctx context.Context, names []string, from wire.From, seal
 		}
 		for i, name := range names {
 			marks[i] = wire.Mark{Topic: name, Offsets: offsets[name]}
+			if t := topics[name]; t != nil {
+				marks[i].Log = t.log
+			}
 		}
 		return nil
 	})

@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"maps"
@@ -87,7 +88,7 @@ func (r *reader) adopt(topics map[string]*topic) error {
 			if _, marked := mark.Offsets[partition]; r.onlyMarked && !marked {
 				continue
 			}
-			c := &cursor{topic: t.name, log: t.log, partition: partition, start: mark.Offsets[partition], end: math.MaxInt64, wait: firstPoll}
+			c := &cursor{topic: t.name, log: cmp.Or(mark.Log, t.log), partition: partition, start: mark.Offsets[partition], end: math.MaxInt64, wait: firstPoll}
 			if c.next = c.start; r.sealed {
 				c.end = 0 // it came after the end
 			}
@@ -172,14 +173,14 @@ func (r *reader) startRefresh() {
 func (r *reader) startPolls() {
 	byLeader := map[string][]*cursor{}
 	for _, c := range r.cursors {
-		if c.leader != "" && !r.polling[c.leader] && !c.polling && len(c.queue) == 0 && c.unfinished() {
+		if c.leader != "" && !r.polling[c.leader] && len(c.queue) == 0 && c.unfinished() {
 			byLeader[c.leader] = append(byLeader[c.leader], c)
 		}
 	}
 	for leader, cursors := range byLeader {
 		wait := longestPoll
 		for _, c := range cursors {
-			c.polling, wait = true, min(wait, c.wait)
+			wait = min(wait, c.wait)
 			if !c.polled && len(byLeader) > 1 {
 				wait = 0 // the merge waits to hear from every leader once
 			}
@@ -202,8 +203,11 @@ func (r *reader) startPolls() {
 				delete(r.polling, leader)
 				worst := err
 				for _, c := range cursors {
+					if c.leader != leader { // it has not waited for a broker that may never answer
+						continue
+					}
 					failure := err
-					if c.polling = false; failure == nil {
+					if failure == nil {
 						failure = c.take(response, r.isolation)
 					}
 					if worst = worse(worst, failure); failure != nil {
@@ -227,7 +231,7 @@ func (r *reader) Seal(ctx context.Context) error {
 	r.sealed = true
 	byTopic := map[string]map[int32]int64{}
 	for i, mark := range ends {
-		if byTopic[mark.Topic] = mark.Offsets; mark.Offsets == nil && (len(r.marks[i].Offsets) > 0 || r.known[mark.Topic] > 0) {
+		if byTopic[mark.Topic] = mark.Offsets; mark.Offsets == nil && (r.marks[i].Log != "" || len(r.marks[i].Offsets) > 0 || r.known[mark.Topic] > 0) {
 			return diag.Errorf("read.failed", "the topic %s was deleted while it was being read", mark.Topic)
 		}
 	}

@@ -37,17 +37,3 @@ func (c *Cluster) Warm(ctx context.Context, name string, acks wire.Acks, senders
 	}
 	return nil
 }
-
-func (c *Cluster) putBack(conn *connection) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	c.reached[conn.address], c.idle[conn.address] = true, append(c.idle[conn.address], conn)
-}
-
-// Partitions is how many a topic had when it was last looked up, or 0.
-func (c *Cluster) Partitions(name string) int32 {
-	if t := c.cached(name); t != nil {
-		return int32(len(t.leaders))
-	}
-	return 0
-}

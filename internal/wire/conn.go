@@ -49,6 +49,8 @@ type From struct {
 type Mark struct {
 	Topic   string
 	Offsets map[int32]int64
+	// Log, if set, is that of the messages that the offsets count. A reader fails if the topic has another by then.
+	Log string
 }
 
 // ReadOptions are a reader's settings.
