@@ -2,8 +2,8 @@ package codec
 
 import (
 	"cmp"
+	"encoding/json/jsontext"
 	"fmt"
-	"strings"
 
 	"apigenie/internal/diag"
 	"apigenie/internal/value"
@@ -26,8 +26,7 @@ func Misfitf(format string, args ...any) *Misfit {
 
 // Under returns the misfit as seen from the object or array that holds the value under key.
 func (m *Misfit) Under(key string) *Misfit {
-	token := strings.ReplaceAll(strings.ReplaceAll(key, "~", "~0"), "/", "~1")
-	return &Misfit{Pointer: "/" + token + m.Pointer, Problem: m.Problem}
+	return &Misfit{Pointer: string(jsontext.Pointer("").AppendToken(key)) + m.Pointer, Problem: m.Problem}
 }
 
 // WrongKind is the misfit of a value of another JSON type than the one wanted.

@@ -4,12 +4,17 @@ import (
 	"context"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"apigenie/internal/diag"
 )
 
-// cache loads each key once, however many ask at the same time. Of failures it keeps only those that asking
-// again would not change.
+// unknownFor is how long an id is taken to stay unknown. A replica of the registry may hear of it after its first
+// record has come, and bytes may start with it by chance before it is given out.
+const unknownFor = time.Second
+
+// cache loads each key once, however many ask at the same time. Of failures it keeps only those that each of a
+// topic's records would meet again.
 type cache[K comparable, V any] struct{ entries sync.Map }
 
 type entry[V any] struct {
@@ -20,6 +25,12 @@ type entry[V any] struct {
 type result[V any] struct {
 	value   V
 	failure *diag.Finding
+	loaded  time.Time
+}
+
+// holds reports whether a result is there, and may be given again.
+func (r *result[V]) holds() bool {
+	return r != nil && (r.failure == nil || r.failure.Code == codeInvalidSchema || r.failure.Code == codeUnknownID && time.Since(r.loaded) < unknownFor)
 }
 
 // get returns a copy of a failure, since callers give findings their place.
@@ -29,23 +40,21 @@ func (c *cache[K, V]) get(ctx context.Context, key K, load func() (V, error)) (n
 		found, _ = c.entries.LoadOrStore(key, &entry[V]{turn: make(chan struct{}, 1)})
 	}
 	e := found.(*entry[V])
-	if e.result.Load() == nil {
+	r := e.result.Load()
+	if !r.holds() {
 		select {
 		case e.turn <- struct{}{}:
 			defer func() { <-e.turn }()
 		case <-ctx.Done():
 			return none, gaveUp(ctx.Err())
 		}
-	}
-	r := e.result.Load()
-	if r == nil {
-		v, err := load()
-		if r = (&result[V]{value: v}); err != nil {
-			if r.failure = diag.From(err, codeFailed); !isDefinite(r.failure) {
-				return none, r.failure
+		if r = e.result.Load(); !r.holds() {
+			v, err := load()
+			if r = (&result[V]{value: v, loaded: time.Now()}); err != nil {
+				r.failure = diag.From(err, codeFailed)
 			}
+			e.result.Store(r)
 		}
-		e.result.Store(r)
 	}
 	if r.failure != nil {
 		return none, diag.From(r.failure, "")

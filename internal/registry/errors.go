@@ -25,9 +25,6 @@ const (
 	codeUndecodable    = "record.undecodable"
 )
 
-// isDefinite reports whether a failure is about an id, whose schema never changes. A subject may yet be registered.
-func isDefinite(f *diag.Finding) bool { return f.Code == codeUnknownID || f.Code == codeInvalidSchema }
-
 func gaveUp(err error) *diag.Finding {
 	return diag.Errorf(codeFailed, "the wait for the registry ended: %v", err)
 }

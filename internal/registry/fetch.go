@@ -87,7 +87,7 @@ func (c *Client) schema(ctx context.Context, id schemaID) (*schema, error) {
 		if err != nil {
 			return nil, err
 		}
-		references, err := c.references(ctx, registered, nil)
+		references, err := c.references(ctx, "", registered, nil)
 		if err != nil {
 			return nil, err
 		}
@@ -120,7 +120,7 @@ type reference struct{ name, text string }
 
 // references appends to found the schemas that s leads to, each at the version referred to.
 // Where one name is referred to twice, the first counts.
-func (c *Client) references(ctx context.Context, s sr.Schema, found []reference) ([]reference, error) {
+func (c *Client) references(ctx context.Context, referrer string, s sr.Schema, found []reference) ([]reference, error) {
 	for _, ref := range s.References {
 		if slices.ContainsFunc(found, func(r reference) bool { return r.name == ref.Name }) {
 			continue
@@ -128,14 +128,15 @@ func (c *Client) references(ctx context.Context, s sr.Schema, found []reference)
 		if len(found) == maxReferences {
 			return nil, diag.Errorf(codeInvalidSchema, "a schema refers to more than %d others", maxReferences)
 		}
+		subject := inContextOf(referrer, ref.Subject)
 		// Old records may need a version that has since been deleted softly.
-		target, err := c.version(sr.WithParams(ctx, sr.ShowDeleted), subjectVersion{ref.Subject, ref.Version})
+		target, err := c.version(sr.WithParams(ctx, sr.ShowDeleted), subjectVersion{subject, ref.Version})
 		if err != nil {
 			finding := diag.From(err, codeFailed)
 			finding.Message = fmt.Sprintf("cannot follow a schema's reference to %s: %s", ref.Name, finding.Message)
 			return nil, finding
 		}
-		if found, err = c.references(ctx, target.Schema, append(found, reference{ref.Name, target.Schema.Schema})); err != nil {
+		if found, err = c.references(ctx, subject, target.Schema, append(found, reference{ref.Name, target.Schema.Schema})); err != nil {
 			return nil, err
 		}
 	}

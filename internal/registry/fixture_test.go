@@ -21,7 +21,7 @@ const (
 
 	avroOrder = `{"id":"123e4567-e89b-42d3-a456-426614174000","placed":"2030-01-02T03:04:05.678Z","due":"1969-12-31","slot":"23:59:59.000001",` +
 		`"lines":[{"sku":"é","price":{"amount":-1.28}}],"total":{"amount":19.99}}`
-	protoOrder = `{"id":9007199254740993,"placed":"2030-01-02T03:04:05.678Z","lines":[{"sku":"é","price":{"amount":-1.28}}],"stock":{"a":0}}`
+	protoOrder = `{"stock":{"a":0},"id":9007199254740993,"placed":"2030-01-02T03:04:05.678Z","lines":[{"sku":"é","price":{"amount":-1.28}}]}`
 )
 
 func must[T any](v T, err error) T {

@@ -2,7 +2,6 @@ package registry
 
 import (
 	"context"
-	"encoding/binary"
 	"math"
 	"slices"
 
@@ -149,8 +148,7 @@ func (w *Writer) Encode(text []byte) ([]byte, error) {
 // Frame puts Confluent's prefix, with a Protobuf message's indexes, before what a Local has encoded.
 func (w *Writer) Frame(encoded []byte) []byte {
 	if _, isBare := w.typ.(bareBytes); isBare {
-		_, lengthSize := binary.Varint(encoded)
-		encoded = encoded[max(lengthSize, 0):]
+		encoded = withoutLength(encoded)
 	}
 	return slices.Concat(w.prefix, encoded)
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"crypto/tls"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"net/http"
@@ -34,6 +35,45 @@ func TestReferencesAreReadAtTheirVersions(t *testing.T) {
 	_, err := f.tryEncode("money@1", `{"amount":19.999}`)
 	if finding := expectFinding(t, err, "record.unencodable", "/amount", "shop.Money"); finding.Pointer != "/amount" {
 		t.Errorf("the pointer is %q", finding.Pointer)
+	}
+}
+
+func TestAReferenceStaysInItsSchemasContext(t *testing.T) {
+	f := start(t)
+	money := file("testdata/avro/money.avsc")
+	answers := map[string]sr.SubjectSchema{
+		"/schemas/ids/1": {Schema: sr.Schema{Schema: `["null","shop.Line"]`, References: []sr.SchemaReference{{Name: "shop.Line", Subject: ":.shared:line", Version: 1}}}},
+		"/subjects/:.shared:line/versions/1": {ID: 1, Schema: sr.Schema{
+			Schema: file("testdata/avro/line.avsc"), References: []sr.SchemaReference{{Name: "shop.Money", Subject: "money", Version: 1}},
+		}},
+		"/subjects/:.shared:money/versions/1": {ID: 2, Schema: sr.Schema{Schema: money}},
+		"/subjects/money/versions/1":          {ID: 2, Schema: sr.Schema{Schema: strings.Replace(money, `"scale": 2`, `"scale": 3`, 1)}},
+	}
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		_ = json.NewEncoder(w).Encode(answers[r.URL.Path])
+	}))
+	defer server.Close()
+	f.client = connect(t, registry.Config{URL: server.URL})
+	f.expect(unhex("00000000010202610407cf"), nil, "avro", `{"sku":"a","price":{"amount":19.99}}`)
+}
+
+func TestAnIDThatWasUnknownIsAskedForAgain(t *testing.T) {
+	f := start(t)
+	record := unhex("000000000102")
+	_, _, err := f.client.Decode(t.Context(), record, nil)
+	expectFinding(t, err, "registry.id.unknown")
+	f.add("late", sr.TypeAvro, `"int"`)
+	for deadline := time.Now().Add(20 * time.Second); err != nil && time.Now().Before(deadline); time.Sleep(20 * time.Millisecond) {
+		_, _, err = f.client.Decode(t.Context(), record, nil)
+	}
+	f.expect(record, nil, "avro", "1")
+}
+
+func TestSubjectsAreEscaped(t *testing.T) {
+	f := start(t)
+	for _, subject := range []string{"a/b.proto", "a b+c", "50%25?x=1&y", "é;ü"} {
+		f.add(subject, sr.TypeAvro, `"int"`)
+		f.expect(f.encode(subject+"@1", "1"), nil, "avro", "1")
 	}
 }
 
@@ -147,7 +187,7 @@ func TestJSONSchema(t *testing.T) {
 func TestEachSchemaIsFetchedOnce(t *testing.T) {
 	f := start(t)
 	f.addAvroOrder()
-	before := f.server.Requests()
+	before, began := f.server.Requests(), time.Now()
 	var workers sync.WaitGroup
 	for range 16 {
 		workers.Go(func() {
@@ -162,7 +202,8 @@ func TestEachSchemaIsFetchedOnce(t *testing.T) {
 		})
 	}
 	workers.Wait()
-	if got := f.server.Requests() - before; got != 4 {
+	// The unknown id may be asked for once a second.
+	if got := f.server.Requests() - before; got < 4 || got > 4+int(time.Since(began)/time.Second) {
 		t.Errorf("three schemas and an unknown id took %d requests", got)
 	}
 }

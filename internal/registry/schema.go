@@ -2,6 +2,7 @@ package registry
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"slices"
 	"sync"
@@ -42,12 +43,7 @@ func compile(id schemaID, registered sr.Schema, references []reference) (*schema
 	}
 	switch registered.Type {
 	case sr.TypeProtobuf:
-		file, err := protobuf.Compile("the schema "+name, registered.Schema, func(path string) (string, error) {
-			if i := slices.IndexFunc(references, func(r reference) bool { return r.name == path }); i >= 0 {
-				return references[i].text, nil
-			}
-			return "", errors.New("the schema has no reference of that name")
-		})
+		file, err := compileProtobuf("the schema "+name, registered.Schema, references)
 		return &schema{format: protobuf.Format, file: file}, invalid(err)
 	case sr.TypeJSON:
 		return &schema{format: codec.FormatJSON, reader: &jsonType{name: name}, writer: sync.OnceValues(func() (Type, error) {
@@ -61,6 +57,15 @@ func compile(id schemaID, registered sr.Schema, references []reference) (*schema
 		reader, err = compileAvro(registered.Schema, references, avro.WithoutDefaults)
 	}
 	return &schema{format: avro.Format, reader: reader, writer: func() (Type, error) { return writer, invalid(writeErr) }}, invalid(err)
+}
+
+func compileProtobuf(name, text string, references []reference) (*protobuf.File, error) {
+	return protobuf.CompileRegistered(name, text, func(path string) (string, error) {
+		if i := slices.IndexFunc(references, func(r reference) bool { return r.name == path }); i >= 0 {
+			return references[i].text, nil
+		}
+		return "", errors.New("the schema has no reference of that name")
+	})
 }
 
 func compileAvro(text string, references []reference, edit func(string) string) (Type, error) {
@@ -77,25 +82,28 @@ func compileAvro(text string, references []reference, edit func(string) string) 
 	return framedAvro(s), nil
 }
 
-// framedAvro is a schema as Confluent's serializers apply it: they write the schema "bytes" with no length.
+// framedAvro is a schema as Confluent's serializers apply it: they write a schema of bytes with no length.
 func framedAvro(s *avro.Schema) Type {
 	if s.IsBytes() {
-		return bareBytes{}
+		return bareBytes{s}
 	}
 	return s
 }
 
-type bareBytes struct{}
+type bareBytes struct{ *avro.Schema }
 
-func (bareBytes) Name() string                    { return "bytes" }
-func (bareBytes) Decode(data []byte) (any, error) { return codec.FromBytes(data), nil }
+func (b bareBytes) Decode(data []byte) (any, error) {
+	return b.Schema.Decode(append(binary.AppendVarint(nil, int64(len(data))), data...))
+}
 
-func (bareBytes) Encode(v any) ([]byte, error) {
-	data, misfit := codec.ToBytes(v)
-	if misfit != nil {
-		return nil, misfit
-	}
-	return data, nil
+func (b bareBytes) Encode(v any) ([]byte, error) {
+	data, err := b.Schema.Encode(v)
+	return withoutLength(data), err
+}
+
+func withoutLength(data []byte) []byte {
+	_, size := binary.Varint(data)
+	return data[max(size, 0):]
 }
 
 func encodeText(t Type, text []byte) ([]byte, error) {
@@ -113,7 +121,7 @@ func EncodeText(t Type, text []byte) ([]byte, error) {
 	v, err := value.Parse(text)
 	if err != nil {
 		err = codec.Misfitf("is not JSON: %v", err)
-	} else if lost := codec.Lost(text, v); lost != nil {
+	} else if lost := codec.Lost(text); lost != nil {
 		return nil, lost
 	} else if data, err = t.Encode(v); err == nil {
 		return data, nil

@@ -67,6 +67,14 @@ func parseSubject(name string) (key subjectVersion, message string, err error) {
 // so such a subject's ids are not those that the client reads records by.
 func namesContext(subject string) bool { return strings.HasPrefix(subject, ":.") }
 
+// inContextOf is the subject that a reference in another subject means. Unless it names a context, it is in the other's.
+func inContextOf(referrer, subject string) string {
+	if name, _, ends := strings.Cut(strings.TrimPrefix(referrer, ":"), ":"); ends && namesContext(referrer) && !namesContext(subject) {
+		return ":" + name + ":" + subject
+	}
+	return subject
+}
+
 func checkContext(subject string) error {
 	if namesContext(subject) {
 		return diag.Errorf("registry.subject.invalid", "the subject %s names a context", subject).
@@ -148,8 +156,8 @@ func (c *Client) Lookup(ctx context.Context, subject string, local *Local) (*Wri
 // placeIn reports whether a registry's schema holds the local type, and at which indexes.
 func (l *Local) placeIn(s *schema) (indexes []int, same bool) {
 	if l.avro != nil {
-		other, isAvro := s.reader.(*avro.Schema)
-		return nil, isAvro && l.avro.Same(other) || s.reader == framedAvro(l.avro)
+		other, isAvro := s.reader.(interface{ Same(*avro.Schema) bool })
+		return nil, isAvro && other.Same(l.avro)
 	}
 	if s.file == nil {
 		return nil, false
@@ -159,6 +167,20 @@ func (l *Local) placeIn(s *schema) (indexes []int, same bool) {
 		return nil, false
 	}
 	return other.Indexes(), true
+}
+
+// registeredIndexes is where a registry that is given the local files has their message.
+func (l *Local) registeredIndexes() ([]int, error) {
+	var imports []reference
+	for path, text := range l.sources {
+		imports = append(imports, reference{path, text})
+	}
+	file, err := compileProtobuf(l.name, l.sources[""], imports)
+	if err != nil {
+		return nil, diag.From(err, codeInvalidSchema)
+	}
+	indexes, _ := l.placeIn(&schema{file: file})
+	return indexes, nil
 }
 
 // Register adds a local schema to a subject, unless it is there. An Avro schema goes whole. The imports of a
@@ -177,7 +199,9 @@ func (c *Client) Register(ctx context.Context, subject string, local *Local) (*W
 		if local.avro != nil {
 			s = sr.Schema{Type: sr.TypeAvro, Schema: local.avro.Text()}
 		} else {
-			indexes = local.message.Indexes()
+			if indexes, err = local.registeredIndexes(); err != nil {
+				return nil, err
+			}
 			if s, err = c.withImports(ctx, local, "", map[string]int{}); err != nil {
 				return nil, err
 			}

@@ -87,8 +87,8 @@ func Parse(text string, dependencies ...string) (*Schema, error) {
 // Name is the full name of the schema's type, or a word such as string or union if it has none.
 func (s *Schema) Name() string { return s.root.name }
 
-// IsBytes reports whether the whole schema is plain bytes.
-func (s *Schema) IsBytes() bool { return s.root.kind == "bytes" && s.root.logical == "" }
+// IsBytes reports whether the whole schema is bytes, with or without a logical type.
+func (s *Schema) IsBytes() bool { return s.root.kind == "bytes" }
 
 // Text is the schema as JSON, with the types from its dependencies written into it.
 func (s *Schema) Text() string { return s.binary.String() }

@@ -57,6 +57,37 @@ func builtInText(path string) string {
 		return google + `message Decimal { string value = 1; }`
 	case "google/type/latlng.proto":
 		return google + `message LatLng { double latitude = 1; double longitude = 2; }`
+	case "google/type/calendar_period.proto":
+		return google + `enum CalendarPeriod { CALENDAR_PERIOD_UNSPECIFIED = 0; DAY = 1; WEEK = 2; FORTNIGHT = 3; MONTH = 4; QUARTER = 5; HALF = 6; YEAR = 7; }`
+	case "google/type/dayofweek.proto":
+		return google + `enum DayOfWeek {
+			DAY_OF_WEEK_UNSPECIFIED = 0; MONDAY = 1; TUESDAY = 2; WEDNESDAY = 3; THURSDAY = 4; FRIDAY = 5; SATURDAY = 6; SUNDAY = 7; }`
+	case "google/type/month.proto":
+		return google + `enum Month {
+			MONTH_UNSPECIFIED = 0; JANUARY = 1; FEBRUARY = 2; MARCH = 3; APRIL = 4; MAY = 5; JUNE = 6;
+			JULY = 7; AUGUST = 8; SEPTEMBER = 9; OCTOBER = 10; NOVEMBER = 11; DECEMBER = 12; }`
+	case "google/type/interval.proto":
+		return google + `import "google/protobuf/timestamp.proto";
+			message Interval { google.protobuf.Timestamp start_time = 1; google.protobuf.Timestamp end_time = 2; }`
+	case "google/type/color.proto":
+		return google + `import "google/protobuf/wrappers.proto";
+			message Color { float red = 1; float green = 2; float blue = 3; google.protobuf.FloatValue alpha = 4; }`
+	case "google/type/expr.proto":
+		return google + `message Expr { string expression = 1; string title = 2; string description = 3; string location = 4; }`
+	case "google/type/fraction.proto":
+		return google + `message Fraction { int64 numerator = 1; int64 denominator = 2; }`
+	case "google/type/quaternion.proto":
+		return google + `message Quaternion { double x = 1; double y = 2; double z = 3; double w = 4; }`
+	case "google/type/phone_number.proto":
+		return google + `message PhoneNumber {
+			message ShortCode { string region_code = 1; string number = 2; }
+			oneof kind { string e164_number = 1; ShortCode short_code = 2; }
+			string extension = 3; }`
+	case "google/type/postal_address.proto":
+		return google + `message PostalAddress {
+			int32 revision = 1; string region_code = 2; string language_code = 3; string postal_code = 4; string sorting_code = 5;
+			string administrative_area = 6; string locality = 7; string sublocality = 8; repeated string address_lines = 9;
+			repeated string recipients = 10; string organization = 11; }`
 	}
 	return ""
 }

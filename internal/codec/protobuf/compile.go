@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/bufbuild/protocompile/ast"
 	"github.com/bufbuild/protocompile/linker"
 	"github.com/bufbuild/protocompile/options"
 	"github.com/bufbuild/protocompile/parser"
@@ -48,13 +49,23 @@ func (e *Error) Error() string {
 // Compile reads a file's source, or its descriptor in base64, which is what some clients register.
 // imports may be nil; what it cannot supply is looked for among the files that are built in.
 // A mistake in any of the files is an *Error.
-func Compile(name, text string, imports ImportFunc) (_ *File, err error) {
+func Compile(name, text string, imports ImportFunc) (*File, error) {
+	return (&compiler{imports: imports}).run(name, text)
+}
+
+// CompileRegistered is Compile with the messages numbered as a registry's clients number them. They count those that
+// the text declares, where a compiler also counts the entry of each map field, in that field's place.
+func CompileRegistered(name, text string, imports ImportFunc) (*File, error) {
+	return (&compiler{imports: imports, registered: true}).run(name, text)
+}
+
+func (c *compiler) run(name, text string) (_ *File, err error) {
 	defer func() { // the linker trusts a descriptor to be whole
 		if cause := recover(); cause != nil {
 			err = &Error{File: name, Problem: fmt.Sprintf("it cannot be compiled: %v", cause)}
 		}
 	}()
-	c := &compiler{imports: imports, done: map[string]linker.File{}, handler: reporter.NewHandler(nil)}
+	c.done, c.handler = map[string]linker.File{}, reporter.NewHandler(nil)
 	linked, err := c.compile(name, text)
 	if placed, ok := errors.AsType[reporter.ErrorWithPos](err); ok {
 		at := placed.GetPosition()
@@ -68,11 +79,12 @@ func Compile(name, text string, imports ImportFunc) (_ *File, err error) {
 
 // compiler drives protocompile's stages itself, because its own driver builds descriptors when the process starts.
 type compiler struct {
-	imports ImportFunc
-	done    map[string]linker.File
-	open    []string // the chain of imports that led to the file being compiled
-	symbols linker.Symbols
-	handler *reporter.Handler
+	imports    ImportFunc
+	registered bool
+	done       map[string]linker.File
+	open       []string // the chain of imports that led to the file being compiled
+	symbols    linker.Symbols
+	handler    *reporter.Handler
 }
 
 func (c *compiler) compile(name, text string) (linker.File, error) {
@@ -146,7 +158,7 @@ func (c *compiler) parse(name, text string) (parser.Result, error) {
 		return nil, err
 	}
 	if strings.Contains(text, "map_entry") {
-		unchecked, err := parser.ResultFromAST(tree, false, c.handler)
+		unchecked, err := c.describe(tree, false)
 		if err != nil {
 			return nil, err
 		}
@@ -154,7 +166,28 @@ func (c *compiler) parse(name, text string) (parser.Result, error) {
 			return parser.ResultWithoutAST(descriptor), nil
 		}
 	}
-	return parser.ResultFromAST(tree, true, c.handler)
+	return c.describe(tree, true)
+}
+
+func (c *compiler) describe(tree *ast.FileNode, validate bool) (parser.Result, error) {
+	result, err := parser.ResultFromAST(tree, validate, c.handler)
+	if err == nil && c.registered {
+		putMapEntriesLast(result.FileDescriptorProto().GetMessageType())
+	}
+	return result, err
+}
+
+func putMapEntriesLast(messages []*descriptorpb.DescriptorProto) {
+	var declared, entries []*descriptorpb.DescriptorProto
+	for _, message := range messages {
+		if message.GetOptions().GetMapEntry() {
+			entries = append(entries, message)
+		} else {
+			declared = append(declared, message)
+			putMapEntriesLast(message.GetNestedType())
+		}
+	}
+	copy(messages, append(declared, entries...))
 }
 
 // adoptMapEntries accepts maps that are spelled out as messages with the option map_entry, and reports whether

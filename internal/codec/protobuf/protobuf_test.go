@@ -172,6 +172,36 @@ func TestMessagesByNameAndByIndexes(t *testing.T) {
 	}
 }
 
+func TestInARegistryOnlyMapEntriesThatAreSpelledOutTakeAnIndex(t *testing.T) {
+	const long = `repeated LongEntry long = 2; message LongEntry { option map_entry = true; string key = 1; string value = 2; }`
+	for more, want := range map[string][]int{"": {0, 0, 0}, long: {0, 1, 0}} {
+		source, err := protobuf.CompileRegistered("t.proto", `syntax = "proto3";
+			message M { map<int32, int32> short = 1; `+more+` message X { map<int32, int32> short = 1; message Y {} } }`, nil)
+		if err != nil {
+			t.Fatal(err)
+		}
+		serialized, err := source.Serialized()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for _, file := range []*protobuf.File{source, compile(t, serialized)} {
+			if m, err := file.MessageAt(want); err != nil || m.Name() != "M.X.Y" || !slices.Equal(m.Indexes(), want) {
+				t.Errorf("%v: got %v, %v", want, m, err)
+			}
+		}
+	}
+}
+
+func TestGooglesTypesNeedNoFile(t *testing.T) {
+	for file, name := range map[string]string{
+		"calendar_period": "CalendarPeriod", "color": "Color", "date": "Date", "datetime": "DateTime", "dayofweek": "DayOfWeek",
+		"decimal": "Decimal", "expr": "Expr", "fraction": "Fraction", "interval": "Interval", "latlng": "LatLng", "money": "Money", "month": "Month",
+		"phone_number": "PhoneNumber", "postal_address": "PostalAddress", "quaternion": "Quaternion", "timeofday": "TimeOfDay",
+	} {
+		compile(t, fmt.Sprintf(`syntax = "proto3"; import "google/type/%s.proto"; message M { google.type.%s f = 1; }`, file, name))
+	}
+}
+
 func TestMistakesInFiles(t *testing.T) {
 	imports := func(path string) (string, error) {
 		if path == "loop.proto" {

@@ -65,7 +65,7 @@ func (r *Registry) serveSerialized(w http.ResponseWriter, request *http.Request)
 func (r *Registry) serialize(s sr.Schema) (string, error) {
 	// A file is always imported after one that refers to it, so its reference is known by then.
 	references := s.References
-	file, err := protobuf.Compile("schema.proto", s.Schema, func(path string) (string, error) {
+	file, err := protobuf.CompileRegistered("schema.proto", s.Schema, func(path string) (string, error) {
 		for _, ref := range references {
 			if target, ok := r.store.GetSchema(ref.Subject, ref.Version); ok && ref.Name == path {
 				references = append(references, target.References...)
