@@ -32,10 +32,11 @@ type Cluster struct {
 	owner         User
 	createsTopics bool
 	// started is closed once requests may be served.
-	started chan struct{}
-	clients clients
-	memory  memory
-	closing sync.Once
+	started    chan struct{}
+	clients    clients
+	memory     memory
+	compaction compaction
+	closing    sync.Once
 }
 
 // TB is what New needs of a testing.TB.
@@ -59,6 +60,7 @@ func New(tb TB, options Options) *Cluster {
 // Start returns a cluster that is ready for clients. The caller closes it.
 func Start(options Options) (*Cluster, error) {
 	c := &Cluster{options: options, owner: User{Name: "kafkatest-" + rand.Text(), Password: rand.Text()}, started: make(chan struct{})}
+	c.compaction.faults = map[string]*kfake.FaultHandle{}
 	if err := c.start(); err != nil {
 		c.Close()
 		return nil, err
@@ -77,7 +79,7 @@ func (c *Cluster) start() error {
 	if c.fake, err = kfake.NewCluster(c.fakeOptions(settings)...); err != nil {
 		return diag.From(fmt.Errorf("cannot start the broker: %w", err), "broker.failed")
 	}
-	c.watchCreation()
+	c.watchPolicies()
 	if c.data != nil {
 		if err := errors.Join(c.data.forgetOptions(), c.adoptStoredTopics()); err != nil {
 			return err

@@ -74,6 +74,7 @@ func (c *conn) nextRequest() error {
 			cluster.createOnFirstUse(request.(*kmsg.MetadataRequest))
 		}
 	case kmsg.Produce:
+		cluster.requireKeys()
 		cluster.makeRoom(header.Length)
 	default:
 		if kmsg.RequestForKey(header.Key.Int16()) == nil {

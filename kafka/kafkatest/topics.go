@@ -22,8 +22,8 @@ func (c *Cluster) CreateTopic(topic Topic) error {
 	case topic.Replicas > 0:
 		err = c.createReplicated(topic)
 	default:
-		if err = c.fake.CreateTopic(topic.Name, int32(topic.Partitions), topic.Config); err == nil {
-			c.requireKeys(topic.Name, topic.Config[cleanupPolicy])
+		if err = c.fake.CreateTopic(topic.Name, int32(topic.Partitions), topic.Config); err == nil && len(topic.Config) > 0 {
+			c.compaction.consider(topic.Name)
 		}
 	}
 	if err != nil {
@@ -71,9 +71,7 @@ func (c *Cluster) topics() (names []string, _ error) {
 func (c *Cluster) adoptStoredTopics() error {
 	names, err := c.topics()
 	for _, name := range names {
-		if policy := c.fake.TopicInfo(name).Configs[cleanupPolicy]; policy != nil {
-			c.requireKeys(name, *policy)
-		}
+		c.compaction.consider(name)
 	}
 	return err
 }
