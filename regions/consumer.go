@@ -19,6 +19,10 @@ const pollEvery = 20 * time.Millisecond
 
 const noCommit = "it has no commit"
 
+// latestSkips is a cause that nothing on the broker proves or rules out.
+const latestSkips = "a consumer with auto.offset.reset=latest skips what comes before it has looked up its position, " +
+	"which run --wait allows 2 s for: set earliest in the service"
+
 // poll calls look until it says that it is done, fails, or has been called once after the deadline.
 func poll(ctx context.Context, deadline time.Time, look func() (done bool, err error)) (bool, error) {
 	for {
@@ -63,9 +67,21 @@ func (t *turn) awaitConsumers(ctx context.Context) error {
 		}
 		if !caughtUp {
 			t.result.Fail(t.consumerTimeout(ctx, group, behind).At(consumer.span()))
+		} else if t.parts > 0 && t.count == 0 {
+			t.explainSilence(group)
 		}
 	}
 	return nil
+}
+
+// explainSilence adds to a wait that got nothing, of a group that has committed past what was sent. A consumer that
+// has skipped a record commits past it too.
+func (t *turn) explainSilence(group string) {
+	for _, finding := range t.result.Findings {
+		if finding.Code == "expect.timeout" || finding.Code == "reply.missing" {
+			finding.Details = append(finding.Details, "the group "+group+" has committed past what was sent", "if it had no commit before, "+latestSkips)
+		}
+	}
 }
 
 // consumerTargets is the offset in each partition that a group has to reach.
@@ -152,8 +168,7 @@ func (t *turn) consumerTimeout(ctx context.Context, group string, behind []strin
 	case len(assigned) == 0:
 		finding.WithHint("it has no partitions now (its state is %s): is the service running?", state)
 	case slices.ContainsFunc(behind, func(line string) bool { return strings.Contains(line, noCommit) }):
-		finding.WithHint("it reads %s; with auto.offset.reset=latest it skips what came before it was ready, so use run --wait or earliest; "+
-			"a consumer that commits every 5 s needs a longer @timeout", strings.Join(sortedKeys(assigned), ", "))
+		finding.WithHint("it reads %s; %s; one that commits every 5 s needs a longer @timeout", strings.Join(sortedKeys(assigned), ", "), latestSkips)
 	default:
 		finding.WithHint("it reads %s; a consumer that commits every 5 s needs a longer @timeout", strings.Join(sortedKeys(assigned), ", "))
 	}
