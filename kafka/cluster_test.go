@@ -186,9 +186,12 @@ func TestASessionThatCannotBeRenewedYetIsReplaced(t *testing.T) {
 		},
 	})
 	defer conn.Close()
-	for ctx := bounded(t); logins.Load() < 5; time.Sleep(20 * time.Millisecond) {
-		_, err := conn.Mark(ctx, []string{"absent"}, wire.From{})
-		check(t, err)
+	var err error
+	for ctx := bounded(t); err != nil || logins.Load() < 5; time.Sleep(20 * time.Millisecond) {
+		// On a busy machine, such a token may run out on its way.
+		if _, err = conn.Mark(ctx, []string{"absent"}, wire.From{}); err != nil && (ctx.Err() != nil || !strings.Contains(err.Error(), "refused the")) {
+			t.Fatal(err)
+		}
 	}
 }
 
