@@ -1,6 +1,7 @@
 package kafka
 
 import (
+	"errors"
 	"slices"
 	"sync"
 	"time"
@@ -108,6 +109,9 @@ func (q *queue) settle(response *sarama.ProduceResponse) error {
 		err := writing.refusal(block.Err, partitionName(q.topic, q.partition))
 		if finding, ok := err.(*diag.Finding); ok && len(block.RecordErrors) > 0 && block.RecordErrors[0].BatchIndexErrorMessage != nil { //nolint:errorlint // refusal does not wrap
 			finding.Details = []string{*block.RecordErrors[0].BatchIndexErrorMessage}
+		}
+		if t, ok := errors.AsType[transient](err); ok && block.Offset > 0 { // a leader that stepped down after it had appended
+			return transient{t.Finding, true}
 		}
 		return err
 	}

@@ -187,7 +187,7 @@ func (c *Cluster) borrow(ctx context.Context, address string) (*connection, erro
 }
 
 func anotherListens(ctx context.Context, brokers []string, except string) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	return slices.ContainsFunc(brokers, func(address string) bool {
 		if address == except {

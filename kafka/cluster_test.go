@@ -132,7 +132,7 @@ func TestAReaderOutwaitsABrokerThatSendsHaveGivenUpOn(t *testing.T) {
 }
 
 func TestASendThatMayHaveBeenStoredIsNotRepeatedWithoutIdempotence(t *testing.T) {
-	for _, code := range []*kerr.Error{kerr.RequestTimedOut, kerr.NetworkException, kerr.KafkaStorageError} {
+	for code, offset := range map[*kerr.Error]int64{kerr.RequestTimedOut: -1, kerr.NetworkException: -1, kerr.KafkaStorageError: -1, kerr.NotLeaderForPartition: 7} {
 		cluster, conn := start(t)
 		var sends atomic.Int32
 		cluster.Intercept(kmsg.Produce, func(request kmsg.Request) kmsg.Response {
@@ -140,7 +140,7 @@ func TestASendThatMayHaveBeenStoredIsNotRepeatedWithoutIdempotence(t *testing.T)
 				return nil
 			}
 			response := request.ResponseKind().(*kmsg.ProduceResponse)
-			response.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code}}}}
+			response.Topics = []kmsg.ProduceResponseTopic{{Topic: "t", Partitions: []kmsg.ProduceResponseTopicPartition{{ErrorCode: code.Code, BaseOffset: offset}}}}
 			return response
 		})
 		_, err := conn.Send(t.Context(), []*wire.Message{{Topic: "t", Time: time.Now()}}, wire.AcksLeader)

@@ -14,8 +14,12 @@ import (
 	"apigenie/internal/wire"
 )
 
-// probeTime is how long a failed or stalled handshake is examined for the wrong scheme.
-const probeTime = 400 * time.Millisecond
+// A handshake that has failed, or has stalled for probeAfter, is examined for the wrong scheme. A broker answers that
+// at once, but on a busy machine or from far away it may need all of probeLimit.
+const (
+	probeAfter = 400 * time.Millisecond
+	probeLimit = 3 * time.Second
+)
 
 // connection is one socket to a broker, used by one request at a time.
 type connection struct {
@@ -80,7 +84,7 @@ func (c *Cluster) dial(ctx context.Context, address string) (net.Conn, error) {
 	secured := tls.Client(conn, config)
 	// A plain listener may take the TLS greeting for the start of a huge request, and wait for the rest.
 	plain := make(chan bool, 1)
-	probe := time.AfterFunc(probeTime, func() {
+	probe := time.AfterFunc(probeAfter, func() {
 		found := speaksPlainKafka(ctx, address)
 		if plain <- found; found {
 			_ = conn.Close()
@@ -119,7 +123,7 @@ func handshake(ctx context.Context, address string, conn net.Conn, settings Conf
 
 // speaksPlainKafka asks for the broker's versions, with no credentials.
 func speaksPlainKafka(ctx context.Context, address string) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	conn, err := new(net.Dialer).DialContext(ctx, "tcp", address)
 	if err != nil {
@@ -132,7 +136,7 @@ func speaksPlainKafka(ctx context.Context, address string) bool {
 
 // speaksTLS reports whether the peer gets as far as showing a certificate.
 func speaksTLS(ctx context.Context, address string) bool {
-	ctx, cancel := context.WithTimeout(ctx, probeTime)
+	ctx, cancel := context.WithTimeout(ctx, probeLimit)
 	defer cancel()
 	shown := errors.New("certificate shown")
 	config := &tls.Config{InsecureSkipVerify: true, VerifyConnection: func(tls.ConnectionState) error { return shown }}
