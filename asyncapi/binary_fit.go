@@ -121,20 +121,27 @@ func gives(reading typed.Reading, decoded codec.Decoded) bool {
 	return reading.Fits() && hasSchema(decoded) && value.JSON(reading.Value) == value.JSON(decoded.Value)
 }
 
-func (f *fit) lacksPrefix(r *rules, p part) {
-	f.violate(r.framingNode.Span(), far, diag.Errorf(p.code, "the %s does not start with a schema id", p.name))
+// lacksID reports a part that has no schema id where the binding declares one.
+func (f *fit) lacksID(r *rules, p part) bool {
+	switch framing := r.declaredFraming(); {
+	case f.unframed:
+		return false
+	case framing == FramingInPayload && !r.hasPrefix(*p.bytesIn(f.record.Message)):
+		f.violate(r.framingNode.Span(), far, diag.Errorf(p.code, "the %s does not start with a schema id", p.name))
+	case framing == FramingInHeader && !slices.ContainsFunc(f.record.Headers, p.namesID):
+		f.violate(r.framingNode.Span(), far, diag.Errorf(p.code, "the %s has no schema id in the header %s", p.name, p.idHeader))
+	default:
+		return false
+	}
+	return true
 }
 
 // checkBinary checks a key or a payload that is not null, and returns its value.
 func (f *fit) checkBinary(r *rules, p part) any {
 	s, data, decoded := r.binary(p.isKey), *p.bytesIn(f.record.Message), p.decoded(f.record)
 	known := p.isKey && f.known.key || !p.isKey && f.known.payload
-	switch framing := r.declaredFraming(); {
-	case !f.unframed && framing == FramingInPayload && !r.hasPrefix(data):
-		f.lacksPrefix(r, p)
-		return nil
-	case !f.unframed && framing == FramingInHeader && !slices.ContainsFunc(f.record.Headers, p.namesID):
-		f.violate(r.framingNode.Span(), far, diag.Errorf(p.code, "the %s has no schema id in the header %s", p.name, p.idHeader))
+	switch {
+	case f.lacksID(r, p):
 		return nil
 	case known && decoded.Format != s.Format:
 		f.violate(s.Span(""), far, diag.Errorf(p.code, "the %s is %s, not %s", p.name, decoded.Format, s.Format))

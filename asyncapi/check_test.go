@@ -97,6 +97,9 @@ func TestFormatsAndContentTypes(t *testing.T) {
 		{"Protobuf", withPayload("{schemaFormat: application/vnd.google.protobuf, schema: 'message A {}'}"), []probe{{value: "{}", want: "Protobuf"}}},
 		{"undeclared framing", withPayload("{const: 1}"), []probe{{value: "\x00\x00\x00\x00\x071"}}},
 		{"bytes that nothing is asked of", withMessage("{contentType: application/avro, payload: {description: Raw}}"), []probe{{value: "\xff"}}},
+		{"a schema id in a header", withMessage("{payload: {const: 1}, bindings: {kafka: {schemaIdLocation: header}}}"), []probe{
+			{value: "1", headers: []string{"apicurio.value.globalId=1"}}, {value: "1", want: "no schema id in the header"},
+		}},
 		{"declared framing", withMessage("{payload: {const: 1}, bindings: {kafka: {schemaIdLocation: payload}}}"), []probe{
 			{value: "\x00\x00\x00\x00\x071"}, {value: "1", want: "schema id"},
 		}},

@@ -184,8 +184,7 @@ func (f *fit) checkText(r *rules) {
 	case r.hasPrefix(data):
 		data = data[r.framing:]
 		f.payload, err = value.Parse(data)
-	case r.framing > 0 && !f.unframed:
-		f.lacksPrefix(r, payloadPart)
+	case f.lacksID(r, payloadPart):
 		return
 	default:
 		f.payload, err = payloadAsJSON(f.record)

@@ -87,7 +87,10 @@ func (c *conversation) frame(out *outgoing, key, value bool) error {
 			data, open = &record.Key, key
 		}
 		schema, framing := out.verdict.Uses[0].Wire(side.isKey)
-		wanted := schema != nil && (s.configured || framing != asyncapi.FramingUndeclared) || !side.isKey && framing == asyncapi.FramingInPayload
+		wanted := schema != nil && s.configured || framing != asyncapi.FramingUndeclared
+		if _, hasID := record.Header(codec.IDHeader(side.isKey)); hasID && schema == nil && framing == asyncapi.FramingInHeader {
+			continue // the region wrote it
+		}
 		if !open || !wanted || *data == nil || s.offline {
 			continue
 		}
@@ -95,7 +98,11 @@ func (c *conversation) frame(out *outgoing, key, value bool) error {
 		record.DecodedKey()
 		record.DecodedValue()
 		if schema == nil && s.embedded { // no subject stands for a document's JSON Schema
-			*data = slices.Concat(make([]byte, idPrefixLength), *data)
+			if noID := make([]byte, idPrefixLength); framing == asyncapi.FramingInHeader {
+				record.Headers = append(record.Headers, wire.Header{Name: codec.IDHeader(side.isKey), Value: noID})
+			} else {
+				*data = slices.Concat(noID, *data)
+			}
 			continue
 		}
 		writer, err := s.writer(side, record.Topic, namedSchema{local: schema}, s.register || s.embedded)
