@@ -119,7 +119,7 @@ func (m *mqttSettings) open(f *fileRun, scope *expr.Scope) (*endpoint, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.conn, e.url, e.confirm = conn, config.String(), conn.Sync
+	e.conn, e.feed, e.url = conn, conn, config.String()
 	return e, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
 	"apigenie/internal/expr"
+	"apigenie/internal/feed"
 	"apigenie/internal/mqtt"
 	"apigenie/internal/wire"
 	"apigenie/kafka"
@@ -26,8 +27,8 @@ type endpoint struct {
 	acks        wire.Acks
 	compression string
 	read        wire.ReadOptions
-	// confirm, if set, makes sure of what was sent with no acknowledgement.
-	confirm func(context.Context) error
+	// feed is conn on a protocol that keeps no history.
+	feed *feed.Conn
 	// release, if set, closes a connection that is the region's alone.
 	release func()
 	// handshake is the request that opens a socket.
@@ -182,7 +183,7 @@ func (c *compilation) builtinName(written string) string {
 	case "MQTT":
 		names = []string{wire.QoS, wire.Retain, wire.ResponseTopic, wire.CorrelationData, wire.ContentType, wire.MessageExpiry, wire.PayloadFormat}
 	case "WS":
-		names = []string{wire.Frame}
+		names = []string{wire.Frame, closes}
 	}
 	for _, name := range names {
 		if strings.EqualFold(name, strings.ReplaceAll(strings.ReplaceAll(written, "-", ""), "_", "")) {
@@ -194,8 +195,8 @@ func (c *compilation) builtinName(written string) string {
 
 // parseBuiltin checks a builtin header's value, and spells a choice as the table does.
 func parseBuiltin(name string, data []byte) ([]byte, error) {
-	if name == wire.Frame || name == wire.Retain {
-		header, _ := findHeader(slices.Concat(webSocketHeaders, mqttHeaders), name)
+	if name == wire.Frame || name == wire.Retain || name == closes {
+		header, _ := findHeader(slices.Concat(webSocketHeaders, mqttHeaders, []Header{{Name: closes, Choices: []string{"true", "false"}}}), name)
 		choice, err := oneOf(header)(string(data))
 		return []byte(choice), err
 	}

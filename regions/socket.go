@@ -163,7 +163,7 @@ func (f *fileRun) openSocket(ctx context.Context, region *Region, scope *expr.Sc
 			earlier.Close()
 		}
 	}
-	e.conn, e.confirm = conn, conn.Sync
+	e.conn, e.feed = conn, conn
 	return e, r.err
 }
 

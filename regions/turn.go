@@ -48,13 +48,11 @@ func (f *fileRun) runExchange(ctx context.Context, region *Region, result *event
 	}
 	began := time.Now()
 	t.deadline = began.Add(c.timeout)
-	switch err = t.sendStage(ctx, first); {
-	case err == nil && t.reads:
+	if err = t.sendStage(ctx, first); err == nil && t.reads {
 		err = t.listen(ctx)
-	case err == nil && c.confirm != nil:
-		confirming, cancel := c.patience(ctx)
-		defer cancel()
-		err = c.confirm(confirming)
+	}
+	if err == nil {
+		err = t.confirmDelivery(ctx)
 	}
 	if err == nil {
 		err = cmp.Or(c.commit(ctx), t.awaitConsumers(ctx))
@@ -105,9 +103,9 @@ func (t *turn) prepare(ctx context.Context) ([]*outgoing, error) {
 			return nil, err
 		}
 	}
-	// A server may close in good order once it has our message, so only a ping before shows that it had not already.
-	if t.plan.socket != nil && !t.reads && t.meter == nil {
-		if err := t.confirm(ctx); err != nil {
+	// Only a ping shows that the server is not closing already, and which of its messages came before ours.
+	if t.plan.socket != nil && t.plan.parts > 0 && t.meter == nil {
+		if err := t.feed.Sync(ctx); err != nil {
 			return nil, err
 		}
 	}
@@ -292,6 +290,9 @@ func (t *turn) read(ctx context.Context) error {
 		t.file.status(t.progress())
 		messages, err := t.reader.Next(waiting)
 		if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+			if t.plan.protocol == asyncapi.SSE && !t.expect.exactly && t.shortfall() != nil { // it fails whether or not the server lives
+				return t.conclude(ctx)
+			}
 			return t.expire(ctx, t.take)
 		}
 		if err == nil {

@@ -26,6 +26,9 @@ const (
 	CodeRejected = "connect.rejected"
 )
 
+// HasEnded reports whether an error is the orderly end of a stream.
+func HasEnded(err error) bool { return err != nil && diag.From(err, "").Code == CodeEnded }
+
 // Lost is the finding for a connection that broke.
 func Lost(server string, reason any) *diag.Finding {
 	return diag.Errorf("connection.lost", "the connection to %s was lost: %v", server, reason).WithHint("messages may have been missed; see the server's log")

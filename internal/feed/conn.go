@@ -40,6 +40,8 @@ type Conn struct {
 	link    atomic.Pointer[Link]
 	// sending keeps messages in the order in which they were announced.
 	sending sync.Mutex
+	// published counts the messages that were sent, and confirmed those of them before a ping that was answered.
+	published, confirmed atomic.Int64
 }
 
 // NewConn returns a connection to a server, which gets timeout to accept it.
@@ -117,9 +119,12 @@ func (c *Conn) Send(ctx context.Context, messages []*wire.Message, _ wire.Acks) 
 			hub.retract(m)
 			break
 		}
+		c.published.Add(1)
 		verdicts = append(verdicts, verdict)
 	}
-	c.sending.Unlock()
+	if c.sending.Unlock(); HasEnded(err) {
+		err = diag.Errorf("send.refused", "%v before the message was sent", err)
+	}
 	for i, verdict := range verdicts {
 		var refusal error
 		if verdict != nil {
@@ -184,12 +189,14 @@ func (c *Conn) Mark(ctx context.Context, topics []string, from wire.From) ([]wir
 // Now is the offsets of a mark after what has arrived so far. It does not ask the server.
 func (c *Conn) Now() map[int32]int64 { return map[int32]int64{livePosition: c.buffer.end()} }
 
-// Sync fails unless the server has had all that was sent, and all that it sent has arrived. A stream that has ended
-// in good order is complete.
+// Sync fails unless all that the server has sent has arrived. A stream that has ended in good order is complete.
 func (c *Conn) Sync(ctx context.Context) error {
 	link, _, err := c.open(ctx)
 	if err == nil && c.buffer.Err() == nil {
-		err = link.Sync(ctx)
+		published := c.published.Load()
+		if err = link.Sync(ctx); err == nil {
+			c.confirmed.Store(published)
+		}
 	}
 	switch failure := c.buffer.Err(); {
 	case failure == nil:
@@ -201,8 +208,28 @@ func (c *Conn) Sync(ctx context.Context) error {
 	}
 }
 
-// HasEnded reports whether an error is the orderly end of a stream.
-func HasEnded(err error) bool { return err != nil && diag.From(err, "").Code == CodeEnded }
+// Confirm fails unless the server has read all that was sent. An orderly end does not show that: the server may have
+// been closing already.
+func (c *Conn) Confirm(ctx context.Context) error {
+	published := c.published.Load()
+	if c.confirmed.Load() >= published {
+		return nil
+	}
+	if err := c.Sync(ctx); err != nil || c.confirmed.Load() >= published || c.buffer.Err() == nil {
+		return err
+	}
+	return diag.Errorf("send.uncertain", "%v, and may not have read the last message", c.buffer.Err()).
+		WithHint("if that message makes it close, say so with # @property closes true")
+}
+
+// AwaitEnd fails unless the server ends the stream in good order.
+func (c *Conn) AwaitEnd(ctx context.Context) error {
+	_, err := c.NewReader(wire.ReadOptions{}).Next(ctx) // it watches nothing
+	if HasEnded(err) {
+		return nil
+	}
+	return c.explain(err, "close the connection")
+}
 
 // Close ends the connection for good.
 func (c *Conn) Close() {

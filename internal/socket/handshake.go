@@ -77,10 +77,3 @@ func opening(page string) string {
 	}
 	return strings.TrimSpace(text)
 }
-
-// stream is the part of a link that has no subscriptions: all that the server sends is for us, and none of it is ours.
-type stream struct{}
-
-func (stream) Subscribe(context.Context, string, bool) (bool, error) { return true, nil }
-
-func (stream) Hears(string) (bool, bool) { return false, false }

@@ -24,12 +24,19 @@ import (
 	"apigenie/internal/wire/wiretest"
 )
 
-// serve is the fixture of a server that takes one connection. Its handler says how to emit.
+// serve is the fixture of a server that has one stream. Its handler says how to emit.
 func serve(t *testing.T, dial func(Config, context.Context, *feed.Buffer) (feed.Link, error), handle func(http.ResponseWriter, *http.Request, chan<- func(string))) wiretest.Fixture {
 	emitters, accepted := make(chan func(string), 1), make(chan net.Conn, 1)
-	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { handle(w, r, emitters) }))
+	server := httptest.NewUnstartedServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if r.Method == http.MethodGet {
+			handle(w, r, emitters)
+		}
+	}))
 	server.Config.ConnContext = func(ctx context.Context, c net.Conn) context.Context {
-		accepted <- c
+		select {
+		case accepted <- c:
+		default:
+		}
 		return ctx
 	}
 	server.Start()
@@ -79,6 +86,58 @@ func TestEventsConformance(t *testing.T) {
 			}
 		})
 	})
+}
+
+func TestAQuietStreamNeedsASignOfLife(t *testing.T) {
+	for name, test := range map[string]struct {
+		// probed is what the server does about the OPTIONS request.
+		probed func(w http.ResponseWriter, comment, hang func())
+		alive  bool
+	}{
+		"a refusal":          {func(w http.ResponseWriter, _, _ func()) { w.WriteHeader(http.StatusNotImplemented) }, true},
+		"only a comment":     {func(_ http.ResponseWriter, comment, hang func()) { comment(); hang() }, true},
+		"nothing":            {func(_ http.ResponseWriter, _, hang func()) { hang() }, false},
+		"a gateway's excuse": {func(w http.ResponseWriter, _, _ func()) { w.WriteHeader(http.StatusGatewayTimeout) }, false},
+	} {
+		t.Run(name, func(t *testing.T) {
+			comments := make(chan string, 1)
+			server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+				if r.Method == http.MethodOptions {
+					if r.Header["Authorization"] != nil {
+						t.Error("the probe has the login")
+					}
+					test.probed(w, func() { comments <- ":\n" }, func() { <-r.Context().Done() })
+					return
+				}
+				w.Header().Set("Content-Type", eventStream)
+				for text := "data: early\n\n"; r.Context().Err() == nil; {
+					fmt.Fprint(w, text)
+					w.(http.Flusher).Flush()
+					select {
+					case text = <-comments:
+					case <-r.Context().Done():
+					}
+				}
+			}))
+			defer server.Close()
+			request := web.Request{URL: server.URL, Header: http.Header{"Authorization": {"Bearer t"}}}
+			config := Config{Client: web.NewClient(nil, time.Minute, &secret.Set{}), Request: request, Topic: "/"}
+			conn := feed.NewHub().NewConn(config.Server(), time.Minute, config.DialEvents)
+			defer conn.Close()
+			reader := conn.NewReader(wire.ReadOptions{})
+			reader.Watch(wire.Mark{Topic: "/"})
+			if err := conn.Prepare(t.Context(), "/"); err != nil {
+				t.Fatal(err)
+			} else if _, err := reader.Next(t.Context()); err != nil {
+				t.Fatal(err)
+			}
+			ctx, cancel := context.WithTimeout(t.Context(), map[bool]time.Duration{true: time.Minute, false: 100 * time.Millisecond}[test.alive])
+			defer cancel()
+			if err := reader.Seal(ctx); test.alive != (err == nil) || err != nil && !strings.Contains(err.Error(), "may have hung") {
+				t.Errorf("got %v", err)
+			}
+		})
+	}
 }
 
 func TestReadEvents(t *testing.T) {

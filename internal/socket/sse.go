@@ -2,7 +2,6 @@ package socket
 
 import (
 	"bufio"
-	"bytes"
 	"cmp"
 	"context"
 	"errors"
@@ -12,14 +11,17 @@ import (
 
 	"apigenie/internal/diag"
 	"apigenie/internal/feed"
+	"apigenie/internal/web"
 	"apigenie/internal/wire"
 )
 
 const eventStream = "text/event-stream"
 
 type events struct {
-	stream
-	body io.Closer
+	config Config
+	body   io.ReadCloser
+	// heard is signalled when bytes have come, and over is closed once the buffer has failed.
+	heard, over chan struct{}
 }
 
 // DialEvents is a feed.Dial for server-sent events.
@@ -34,8 +36,10 @@ func (c Config) DialEvents(ctx context.Context, into *feed.Buffer) (feed.Link, e
 	if encoding := cmp.Or(response.Header.Get("Content-Encoding"), "identity"); encoding != "identity" {
 		return nil, refusal(response, diag.Unsupported("a stream of events in "+encoding))
 	}
+	e := &events{config: c, body: response.Body, heard: make(chan struct{}, 1), over: make(chan struct{})}
 	go func() {
-		switch err := readEvents(response.Body, c.Topic, into.Add); {
+		defer close(e.over)
+		switch err := readEvents(e, c.Topic, into.Add); {
 		case err == nil:
 			into.Fail(diag.Errorf(feed.CodeEnded, "%s ended the stream", c.Server()))
 		case errors.Is(err, bufio.ErrTooLong):
@@ -44,73 +48,69 @@ func (c Config) DialEvents(ctx context.Context, into *feed.Buffer) (feed.Link, e
 			into.Fail(feed.Lost(c.Server(), err))
 		}
 	}()
-	return events{body: response.Body}, nil
+	return e, nil
 }
 
-// readEvents follows the HTML standard, but for an event that the end cuts short, which is an error here.
-func readEvents(r io.Reader, topic string, add func(*wire.Message)) error {
-	lines := bufio.NewScanner(r)
-	lines.Buffer(nil, feed.MaxMessageBytes+len("data: \r\n"))
-	lines.Split(splitLines())
-	var data []byte
-	var name, id string
-	for first := true; lines.Scan(); first = false {
-		line := lines.Bytes()
-		if first {
-			line = bytes.TrimPrefix(line, []byte("\ufeff"))
-		}
-		field, text, _ := bytes.Cut(line, []byte(":"))
-		switch text = bytes.TrimPrefix(text, []byte(" ")); {
-		case len(line) == 0:
-			if data != nil {
-				m := &wire.Message{Topic: topic, Value: data[:len(data)-1]}
-				m.AddBuiltin(wire.EventName, cmp.Or(name, "message"))
-				m.AddBuiltin(wire.EventID, id)
-				add(m)
-			}
-			data, name = nil, ""
-		case string(field) == "data":
-			if data = append(append(data, text...), '\n'); len(data) > feed.MaxMessageBytes+1 {
-				return bufio.ErrTooLong
-			}
-		case string(field) == "event":
-			name = string(text)
-		case string(field) == "id" && bytes.IndexByte(text, 0) < 0:
-			id = string(text)
+// Read notes each sign of life, a comment included.
+func (e *events) Read(p []byte) (int, error) {
+	n, err := e.body.Read(p)
+	if n > 0 {
+		select {
+		case e.heard <- struct{}{}:
+		default:
 		}
 	}
-	if lines.Err() == nil && (data != nil || name != "") {
-		return errors.New("the stream ended inside an event, before its blank line")
-	}
-	return lines.Err()
+	return n, err
 }
 
-// splitLines ends a line at CR, LF or both. It does not wait to see what follows a CR, which may be long in coming.
-func splitLines() bufio.SplitFunc {
-	afterCR, searched := false, 0
-	return func(data []byte, atEOF bool) (int, []byte, error) {
-		start := 0
-		if afterCR && len(data) > 0 && data[0] == '\n' {
-			start = 1
-		}
-		from := max(start, searched)
-		if i := bytes.IndexAny(data[from:], "\r\n"); i >= 0 {
-			afterCR, searched = data[from+i] == '\r', 0
-			return from + i + 1, data[start : from+i], nil
-		}
-		if searched = len(data); atEOF && len(data) > start {
-			searched = 0
-			return len(data), data[start:], nil
-		}
-		return 0, nil, nil
-	}
-}
+// Subscribe spares a mark the Sync, which could tell it nothing of what is under way.
+func (*events) Subscribe(context.Context, string, bool) (bool, error) { return false, nil }
 
-func (events) Publish(context.Context, *wire.Message) (func(context.Context) error, error) {
+func (*events) Hears(string) (bool, bool) { return false, false }
+
+func (*events) Publish(context.Context, *wire.Message) (func(context.Context) error, error) {
 	return nil, diag.Errorf("send.refused", "only the server sends on a stream of events")
 }
 
-// Sync has nothing to ask with: the protocol has no ping.
-func (events) Sync(context.Context) error { return nil }
+// Sync waits for a sign of life, since the protocol has no ping: more of the stream, or an answer to another request.
+func (e *events) Sync(ctx context.Context) error {
+	select {
+	case <-e.heard: // from before
+	default:
+	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	answered := make(chan struct{})
+	go func() {
+		if e.config.answers(ctx) {
+			close(answered)
+		}
+	}()
+	select {
+	case <-answered:
+	case <-e.heard:
+	case <-e.over:
+	case <-ctx.Done():
+		if errors.Is(ctx.Err(), context.Canceled) {
+			return ctx.Err()
+		}
+		return diag.Errorf("connection.silent", "%s sent nothing more and did not answer OPTIONS, so it may have hung", e.config.Server()).
+			WithHint("see the server's log; one that takes a single request at a time must send a comment now and then")
+	}
+	return nil
+}
 
-func (e events) Close() { _ = e.body.Close() }
+// answers asks what a browser does before a request to another origin, which opens no stream and needs no login.
+// Any answer will do, but for a gateway's word that the server behind it gave none.
+func (c Config) answers(ctx context.Context) bool {
+	response, err := c.Client.Open(ctx, web.Request{
+		Method: http.MethodOptions, URL: c.Request.URL, Header: http.Header{"Host": c.Request.Header["Host"]}, NoRedirect: true, Route: c.Request.Route,
+	})
+	if err != nil {
+		return false
+	}
+	defer response.Body.Close()
+	return response.StatusCode < http.StatusBadGateway || response.StatusCode > http.StatusGatewayTimeout
+}
+
+func (e *events) Close() { _ = e.body.Close() }

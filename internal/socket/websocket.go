@@ -47,7 +47,6 @@ func (c Config) Upgrade(ctx context.Context) (*websocket.Conn, error) {
 }
 
 type webSocket struct {
-	stream
 	conn   *websocket.Conn
 	buffer *feed.Buffer
 	server string
@@ -102,6 +101,11 @@ func (w *webSocket) reason(err error) *diag.Finding {
 		return feed.Lost(w.server, "the server closed it with "+said)
 	}
 }
+
+// Subscribe has nothing to ask for: all that the server sends is for us, and none of it is ours.
+func (*webSocket) Subscribe(context.Context, string, bool) (bool, error) { return true, nil }
+
+func (*webSocket) Hears(string) (bool, bool) { return false, false }
 
 func (w *webSocket) Publish(ctx context.Context, m *wire.Message) (func(context.Context) error, error) {
 	kind := websocket.MessageText

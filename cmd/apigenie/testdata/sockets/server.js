@@ -22,6 +22,7 @@ const server = http.createServer((request, response) => {
       return open();
     }
     case '/three': open(); return response.end(`: hello\r\n\r\ndata: {"n":\r\ndata: 1}\r\n\r\nevent: tick\nid: 2\ndata: {"n": 2}\n\ndata: {"n": 3, "last": "${request.headers['last-event-id']}"}\n\n`);
+    case '/hung': return request.method === 'GET' && open();
     case '/empty': open(); return response.end();
     case '/cut': open(); return response.write(': bye\n\n', () => request.socket.destroy());
     case '/huge': open(); return response.write(`data: ${'x'.repeat(17 << 20)}\n\n`);
@@ -50,6 +51,7 @@ sockets.on('connection', (socket, request) => {
   if (path === '/policy') socket.close(1008, 'not today');
   if (path === '/shut') socket.close(1000);
   if (path === '/once') { send('bye'); socket.close(1000); }
+  if (path === '/leaving') { send('bye'); socket.removeAllListeners('message').on('message', () => socket.close(1000)); }
   if (path === '/cut') socket.terminate();
   if (path === '/deaf') socket.pause();
   if (path === '/huge') send('x'.repeat(17 << 20));
