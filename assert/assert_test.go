@@ -17,17 +17,9 @@ func compile(text string, grammar assert.Grammar) (*assert.Assertion, diag.List)
 
 func check(t *testing.T, body, text string) *diag.Finding {
 	t.Helper()
-	a, findings := compile(text, assert.OnHTTP)
-	if len(findings) > 0 {
-		t.Fatalf("%s: %v", text, findings)
-	}
-	bound, err := a.Bind(nil)
-	if err != nil {
-		t.Fatal(err)
-	}
 	decoded, _, _ := codec.Detect.Decode([]byte(body))
 	headers := map[string][]string{"Content-Type": {"application/json"}}
-	return bound.Check(&expr.Response{Raw: []byte(body), Body: decoded, Status: 200, Headers: headers})
+	return bind(t, text, assert.OnHTTP).Check(&expr.Response{Raw: []byte(body), Body: decoded, Status: 200, Headers: headers})
 }
 
 func TestOperators(t *testing.T) {
@@ -76,7 +68,7 @@ func TestWhatDoesNotParseIsAnError(t *testing.T) {
 	for _, text := range []string{
 		"", "body", "bdy a == 1", "body a", "body a = 1", "body a ==", "body a exists 1", "body exist", "header == 1", "body a count exists",
 		"body a count == many", "duration < 1s", "body $[ == 1", "body a matches (", "records count == 1", "body a == {{", "body {{a}} == 1",
-		"body $[?(@.a < $.b)] !exists",
+		"body $[?(@.a < $.b)] !exists", `status != "500"`, "status != 5xx",
 	} {
 		if a, findings := compile(text, assert.OnHTTP); a != nil || !findings.HasErrors() {
 			t.Errorf("%q compiles", text)

@@ -45,6 +45,9 @@ type Assertion struct {
 	Code       diag.Span
 	Namespaces expr.Namespaces
 
+	// onRecords is whether body is the array of an exchange's values.
+	onRecords bool
+
 	subject  Subject
 	header   string
 	path     expr.Path
@@ -57,7 +60,7 @@ type Assertion struct {
 
 // Compile reads SUBJECT [PATH] [count] OPERATOR [VALUE]. With findings, the assertion is nil.
 func Compile(text diag.Span, grammar Grammar) (*Assertion, diag.List) {
-	a := &Assertion{Span: text}
+	a := &Assertion{Span: text, onRecords: slices.Contains(grammar, Records)}
 	rest, mistake := a.parseSubject(text, grammar)
 	if mistake == nil {
 		rest, mistake = a.parseOperator(rest)
@@ -195,11 +198,6 @@ func (a *Assertion) parseValue(text diag.Span) diag.List {
 		}
 	}
 	return nil
-}
-
-// LooksIntoBody reports whether the test needs a value that is JSON.
-func (a *Assertion) LooksIntoBody() bool {
-	return a.subject == Body && a.pathText != "" && a.pathText != "$"
 }
 
 // Subject is what the assertion looks at.

@@ -63,11 +63,14 @@ func (b Bound) Check(o *expr.Response) *diag.Finding {
 		subject, raw = o.Body, o.Raw
 	}
 	v := b.judge(subject, raw)
-	if b.subject == Body && b.pathText == "" && strings.HasSuffix(b.operator.Names[0], "includes") && slices.ContainsFunc(o.Records, b.isInText) {
+	if b.subject == Body && b.pathText == "" && strings.HasSuffix(b.operator.Names[0], "includes") && b.isInText(o) {
 		v.holds, v.why = !b.operator.negated, ""
 	}
 	if v.holds {
-		return nil
+		if v.why = b.blindSpot(o); v.why == "" {
+			return nil
+		}
+		v.holds = false
 	}
 	if i, ok := b.path.FirstIndex(); ok && !v.found && 0 <= i && i < len(o.Records) && b.subject != Sent && o.Records[i].Value == nil {
 		v.why = fmt.Sprintf("record %s is a tombstone: it has no value", o.Records[i].Where())
@@ -75,31 +78,18 @@ func (b Bound) Check(o *expr.Response) *diag.Finding {
 	return b.failure(v)
 }
 
-// isInText searches a record as a whole HTTP body is searched.
-func (b Bound) isInText(record *codec.Record) bool {
-	decoded := record.DecodedValue().Value
-	if kind := value.Kind(decoded); kind == "number" || kind == "null" {
-		return false
+// isInText searches a body or each record as text, in which JSON has no needless escapes to hide behind.
+func (b Bound) isInText(o *expr.Response) bool {
+	if !b.onRecords {
+		return !isOpaque(o.Body) && strings.Contains(value.Text(o.Body), b.expected.text)
 	}
-	return strings.Contains(value.Text(decoded), b.expected.text) || record.IsPlain() && strings.Contains(string(record.Value), b.expected.text)
-}
-
-// CannotJudge reports whether a record lacks the form that the test looks into.
-func (b Bound) CannotJudge(record *codec.Record) bool {
-	looksInside := b.pathText != "" && b.pathText != "$"
-	// Bytes that were not read can still be compared with hex, or with nothing.
-	needsMeaning := b.expected != nil && b.expected.text != "null" && !strings.HasPrefix(b.expected.text, "0x")
-	switch b.subject {
-	case Key:
-		key := record.DecodedKey()
-		return key.Err != nil || key.Unread && needsMeaning || looksInside && key.IsOpaque() && !value.IsJSON(record.Key)
-	case Body:
-		body := record.DecodedValue()
-		_, byIndex := b.path.FirstIndex() // as in ??, where body is the array of all records
-		return body.Err != nil || body.Unread && needsMeaning || looksInside && body.IsOpaque() || byIndex && value.Kind(body.Value) == "object"
-	default:
-		return false
-	}
+	return slices.ContainsFunc(o.Records, func(record *codec.Record) bool {
+		decoded := record.DecodedValue().Value
+		if kind := value.Kind(decoded); kind == "number" || kind == "null" {
+			return false
+		}
+		return strings.Contains(value.Text(decoded), b.expected.text) || record.IsPlain() && strings.Contains(string(record.Value), b.expected.text)
+	})
 }
 
 // checkHeader tests an HTTP response's header, or that of every record.

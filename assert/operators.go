@@ -101,7 +101,9 @@ func (a *Assertion) operand(written string) (*operand, error) {
 			return nil, fmt.Errorf("this is not a regular expression: %w", err)
 		}
 	}
-	if _, isNumber := o.json.(value.Number); !isNumber && (a.count || a.subject == Duration && a.operator.Compares) {
+	// A status differs from every string.
+	needsNumber := a.count || a.operator.Compares && (a.subject == Duration || a.subject == Status && a.operator.negated)
+	if _, isNumber := o.json.(value.Number); !isNumber && needsNumber {
 		return nil, fmt.Errorf("%s is not a number", written)
 	}
 	o.needle = a.needle(o)

@@ -11,7 +11,7 @@ import (
 // needle is text that a JSON value must hold for body PATH == VALUE to be true of it, or nil if there is none.
 // Looking for it spares parsing nearly every record of a long backlog.
 func (a *Assertion) needle(expected *operand) []byte {
-	if !a.LooksIntoBody() || a.operator.Names[0] != "==" || a.count || a.path.Many() || a.path.LastKey() == "length" {
+	if a.subject != Body || !a.looksInside() || a.operator.Names[0] != "==" || a.count || a.path.Many() || a.path.LastKey() == "length" {
 		return nil
 	}
 	switch expected.json.(type) {
