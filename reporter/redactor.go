@@ -140,6 +140,8 @@ func (r Redactor) finding(f *diag.Finding) Finding {
 	}
 	if actual, err := value.Parse([]byte(f.Actual)); err == nil {
 		out.Actual = value.JSON(r.Secrets.MaskValue(f.Subject, actual))
+	} else { // it is nested too deeply, or is the word for nothing
+		out.Actual = r.Secrets.Mask(f.Actual)
 	}
 	whole := []string{out.headline}
 	if out.Expected != "" {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"strings"
 
-	"apigenie/internal/diag"
 	"apigenie/internal/value"
 )
 
@@ -30,14 +29,8 @@ func (s *Set) Mask(text string) string {
 		declared, known := s.known[text[c.start:c.end]]
 		return !c.certain && !declared && (!known || !c.login)
 	})
-	for i := 0; len(s.forms) > 0 && i+prefixLength <= len(text); i++ {
-		for _, length := range s.lengths[text[i:i+prefixLength]] {
-			end := min(i+length, len(text))
-			inWord := i > 0 && isWordByte(text[i-1]) || end < len(text) && isWordByte(text[end])
-			if asWord, found := s.forms[text[i:end]]; found && (!asWord || !inWord) {
-				hidden = append(hidden, stretch{start: i, end: end})
-			}
-		}
+	if len(s.forms) > 0 {
+		hidden = append(hidden, s.find(text, maxEscapings, map[string]int{})...)
 	}
 	if len(hidden) == 0 {
 		return text
@@ -54,73 +47,44 @@ func (s *Set) Mask(text string) string {
 	return masked.String() + text[done:]
 }
 
-func isWordByte(c byte) bool { return isLabelRune(rune(c)) && c != '-' && c != '_' }
-
-// MaskLine masks a line of a file that is quoted for a mistake. The mistake may be what hides a credential's label, as
-// in "pasword: x" or "password x", so all that follows a word like a secret's name goes too.
-func (s *Set) MaskLine(line string) string {
-	if s == nil || strings.ContainsAny(strings.TrimSpace(line + " x")[:1], `{["`) {
-		return s.Mask(line)
-	}
-	if name, ok := propertyName(line); ok {
-		return s.Mask(name) + Redacted
-	}
-	line = maskLogins(line)
-	isTest := strings.HasPrefix(strings.TrimSpace(line), "??") || strings.Contains(line, "@where")
-	for rest, previous := line, ""; strings.TrimSpace(rest) != ""; {
-		var word string
-		word, rest = cutWord(rest)
-		label := strings.TrimRight(strings.Trim(word, "@#"), ":=")
-		isValue := strings.HasSuffix(previous, ":") || previous == "=" || strings.ContainsAny(label, "/:={")
-		if previous = word; isValue || !IsName(label) && diag.Within(2, label, []string{"password"}) == "" {
+// find lists where the forms stand in a text, also under so many layers of escapes and encodings. Searched holds the
+// texts that undoing them in another order has led to, with the layers that were left.
+func (s *Set) find(text string, layers int, searched map[string]int) (found []stretch) {
+	for i := 0; i+prefixLength <= len(text); i++ {
+		if !s.starts[startOf(text[i:])] {
 			continue
 		}
-		if operator, after := cutWord(rest); isTest || operator == "=" {
-			rest = after
-		}
-		if kept := line[:len(line)-len(rest)]; strings.TrimSpace(rest) != "" {
-			return s.Mask(kept) + " " + Redacted
-		}
-	}
-	return s.Mask(line)
-}
-
-// propertyName returns a line up to its value, if it is a client's setting such as basic.auth.user.info=x.
-func propertyName(line string) (string, bool) {
-	name := strings.TrimSpace(line[:max(strings.IndexAny(line, ":="), 0)])
-	isName := !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && !isLabelRune(r) })
-	isProperty := isName && slices.ContainsFunc(strings.Split(name, "."), func(word string) bool {
-		return word != name && slices.Contains([]string{"auth", "sasl", "ssl", "oauth"}, word)
-	})
-	rest := strings.TrimLeft(line[strings.IndexAny(line, ":=")+1:], " \t")
-	return line[:len(line)-len(rest)], isProperty
-}
-
-// maskLogins hides USER:PASSWORD before an @, also in an address that has no scheme or a password that is not escaped.
-func maskLogins(line string) string {
-	words := strings.Split(line, " ")
-	for i, word := range words {
-		login := word[:max(strings.LastIndexByte(word, '@'), 0)]
-		start := 0
-		if scheme := strings.Index(login, "://"); scheme >= 0 {
-			start = scheme + len("://")
-		}
-		user, password, found := strings.Cut(login[start:], ":")
-		afterPort := strings.TrimLeft(password, "0123456789")
-		if inPath := strings.Contains(user, "/") || afterPort != password && strings.HasPrefix(afterPort, "/"); found && !inPath {
-			words[i] = word[:start] + Redacted + word[len(login):]
+		for _, length := range s.lengths[text[i:i+prefixLength]] {
+			end := min(i+length, len(text))
+			inWord := i > 0 && isWordByte(text[i-1]) || end < len(text) && isWordByte(text[end])
+			if asWord, known := s.forms[text[i:end]]; known && (!asWord || !inWord) {
+				found = append(found, stretch{start: i, end: end})
+			}
 		}
 	}
-	return strings.Join(words, " ")
+	if layers == 0 {
+		return found
+	}
+	for word := range encodedWords(text) {
+		for _, inner := range s.find(word.decoded, layers-1, map[string]int{}) {
+			found = append(found, word.writtenAs(inner))
+		}
+	}
+	for _, escaping := range escapings {
+		if plain, shifts := escaping.undo(text); shifts != nil && searched[plain] < layers {
+			searched[plain] = layers
+			for _, inner := range s.find(plain, layers-1, searched) {
+				found = append(found, stretch{start: writtenAt(inner.start, shifts), end: writtenAt(inner.end, shifts)})
+			}
+		}
+	}
+	return found
 }
 
-func cutWord(text string) (word, rest string) {
-	text = strings.TrimLeft(text, " \t")
-	if end := strings.IndexAny(text, " \t"); end >= 0 {
-		return text[:end], text[end:]
-	}
-	return text, ""
-}
+// startOf hashes the first two bytes of a text.
+func startOf(text string) int { return (int(text[0])<<5 ^ int(text[1])) % len(Set{}.starts) }
+
+func isWordByte(c byte) bool { return isLabelRune(rune(c)) && c != '-' && c != '_' }
 
 // MaskField hides the whole of a text that is named as a secret, and otherwise the secrets in it.
 func (s *Set) MaskField(name, text string) string {

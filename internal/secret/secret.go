@@ -7,7 +7,6 @@ import (
 	"maps"
 	"net/url"
 	"slices"
-	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -30,6 +29,8 @@ type Set struct {
 	forms map[string]bool
 	// lengths holds the lengths of the forms, by their first bytes.
 	lengths map[string][]int
+	// starts spares most places in a text a look into lengths.
+	starts [2048]bool
 }
 
 // Add registers a secret. One that could be an ordinary word or number is masked only where it stands as a credential.
@@ -44,6 +45,7 @@ func (s *Set) Clear() {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.known, s.forms, s.lengths = nil, nil, nil
+	clear(s.starts[:])
 }
 
 // Adopt registers another set's secrets.
@@ -82,20 +84,20 @@ func (s *Set) add(secret string, declared bool) {
 
 func (s *Set) addForm(form string, asWord bool) {
 	prefix := form[:prefixLength]
+	s.starts[startOf(form)] = true
 	if s.forms[form] = asWord; !slices.Contains(s.lengths[prefix], len(form)) {
 		s.lengths[prefix] = append(s.lengths[prefix], len(form))
 	}
 }
 
-// forms lists the spellings of a secret that are distinctive enough to be masked anywhere.
+// forms lists the spellings of a secret that are distinctive enough to be masked anywhere. Escapes need none.
 func forms(secret string) []string {
 	if ordinary(secret) {
 		return []string{base64.StdEncoding.EncodeToString([]byte(secret))}
 	}
-	quoted, query := strconv.Quote(secret), url.QueryEscape(secret)
+	digits := hex.EncodeToString([]byte(secret))
 	list := []string{
-		secret, value.Escape(secret), value.Escape(value.Escape(secret)), quoted[1 : len(quoted)-1],
-		query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret), hex.EncodeToString([]byte(secret)),
+		secret, digits, strings.ToUpper(digits), url.QueryEscape(secret), strings.ReplaceAll(secret, " ", "+"),
 		strings.NewReplacer("~", "~0", "/", "~1").Replace(secret), strings.TrimLeft(secret, "0"), // in a JSON pointer, and as a number
 	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {

@@ -1,8 +1,12 @@
 package secret
 
 import (
+	"crypto/rand"
 	"encoding/base64"
+	"fmt"
+	"html"
 	"net/url"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -46,6 +50,54 @@ func TestEncodedFormsAreMasked(t *testing.T) {
 		if masked := s.Mask(form); len(strings.ReplaceAll(masked, Redacted, "")) > len(form)/2 {
 			t.Errorf("%s is shown as %s", form, masked)
 		}
+	}
+}
+
+func TestEscapesAreSeenThrough(t *testing.T) {
+	const secret = "é a&b<c>/'d\" 😀%41\\n~?"
+	s := &Set{}
+	s.Add(secret)
+	escapes := []func(string) string{
+		func(text string) string { return text }, html.EscapeString, url.PathEscape, value.Escape,
+		func(text string) string { return strings.Trim(strconv.QuoteToASCII(text+"."), `".`) },
+		strings.NewReplacer(`\`, `\\`, "/", `\/`, `"`, `\"`, "&", `\u0026`, "é", `\u00E9`, "😀", `\ud83d\ude00`).Replace,
+		strings.NewReplacer("&", "&amp;", "'", "&apos;", `"`, "&quot;", "/", "&#x2F;", "é", "&eacute;").Replace,
+		strings.NewReplacer("%", "%25", " ", "%20", "/", "%2f").Replace,
+	}
+	for _, form := range []string{secret, base64.StdEncoding.EncodeToString([]byte(secret)), fmt.Sprintf("%X", secret)} {
+		for _, inner := range escapes {
+			for _, outer := range escapes {
+				const around = `%20 \t &lt; 5% & \ `
+				if text := around + outer(inner(form)) + around; s.Mask(text) != around+Redacted+around {
+					t.Errorf("%s is shown as %s", text, s.Mask(text))
+				}
+			}
+		}
+	}
+}
+
+func TestAnEncodedDocumentIsSeenThrough(t *testing.T) {
+	s := &Set{}
+	s.Add("a&b-s3cret")
+	const document = `{"before": 1, "it": "a\u0026b-s3cret", "after": 2}`
+	for text, want := range map[string]string{
+		base64.StdEncoding.EncodeToString([]byte(document)): "eyJiZWZvcmUiOiAxLCAiaXQiOiAi[redacted]IiwgImFmdGVyIjogMn0=",
+		fmt.Sprintf("0x00%x", document):                     fmt.Sprintf("0x00%x[redacted]%x", document[:21], document[36:]),
+	} {
+		if got := s.Mask(text); got != want {
+			t.Errorf("got %s, want %s", got, want)
+		}
+	}
+}
+
+func BenchmarkMask(b *testing.B) {
+	s := &Set{}
+	for range 10 {
+		s.Add(rand.Text())
+	}
+	page := strings.Repeat(`<p>Fish &amp; chips, <a href="/menu?day=a%20b">as on the menu</a> of {"the": "day\n"}</p>`, 1<<13)
+	for b.SetBytes(int64(len(page))); b.Loop(); {
+		s.Mask(page)
 	}
 }
 
