@@ -147,7 +147,9 @@ func TestNoSecretIsShown(t *testing.T) {
 	// Every line that holds a secret is now quoted for a mistake.
 	for _, mistake := range []func(string) string{
 		func(line string) string { return line + " {{" }, func(line string) string { return "{{nope}} " + line },
-		func(line string) string { return regexp.MustCompile(`: | ?= |^([\w.]+)=`).ReplaceAllString(line, "$1 ") },
+		func(line string) string {
+			return regexp.MustCompile(`: | ?= |^([\w.]+)=`).ReplaceAllString(line, "$1 ")
+		},
 	} {
 		a.plant(mistake)
 		for _, line := range []string{"check ./wrong.http", "check ./wrong.http --env dev --json", "run ./wrong.http" + everyReport, "mock ./standin.http"} {
