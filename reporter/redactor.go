@@ -58,7 +58,7 @@ func (r Redactor) region(result *event.Result, limit int) Region {
 	if response := result.Response; response != nil && limit > 0 {
 		region.Response = &Response{Status: response.Status, Headers: &value.Object{}, Body: r.Secrets.MaskValue("", response.Body)}
 		for _, name := range slices.Sorted(maps.Keys(response.Headers)) {
-			region.Response.Headers.Set(strings.ToLower(name), r.Secrets.MaskField(name, strings.Join(response.Headers[name], ", ")))
+			region.Response.Headers.Set(strings.ToLower(r.Secrets.Mask(name)), r.Secrets.MaskField(name, strings.Join(response.Headers[name], ", ")))
 		}
 	}
 	return region
@@ -108,7 +108,7 @@ func (r Redactor) header(h event.Header) string {
 	if h.Secret && r.Secrets != nil {
 		return h.Name + ": " + secret.Redacted
 	}
-	return h.Name + ": " + r.Secrets.MaskField(h.Name, h.Value)
+	return r.Secrets.Mask(h.Name) + ": " + r.Secrets.MaskField(h.Name, h.Value)
 }
 
 // Findings copies findings. The result is never nil.

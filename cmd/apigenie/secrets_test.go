@@ -25,7 +25,7 @@ var (
 		jetbrainsbearer aws awsbearer socket property sasl registry scram registryurl jaas userinfo rdkafka registrybearer kafkaclient
 		kafkabearer fixedbearer keystore truststore mqtt mqtturl`)
 	processSecrets = []string{"envkey", "flag", "envsasl", "envcert", "envmqtt"}
-	allSecrets     = slices.Concat(fileSecrets, processSecrets, []string{"server", "prometheus"})
+	allSecrets     = slices.Concat(fileSecrets, processSecrets, []string{"server", "prometheus", "name"})
 )
 
 // audit is a project with planted secrets, whose commands' output is searched for them.
@@ -186,7 +186,7 @@ func (a *audit) runFiles(want int) {
 		"SIGNING_KEY": planted("envkey"), "APIGENIE_CLIENT_CERT_PASSWORD": planted("envcert"), "APIGENIE_KAFKA_USERNAME": "envsasl",
 		"APIGENIE_KAFKA_PASSWORD": planted("envsasl"), "APIGENIE_MQTT_USERNAME": "ann", "APIGENIE_MQTT_PASSWORD": planted("envmqtt"),
 	}
-	const line = "run ./process.http --secret given=«flag» --client-cert ./flag.p12 --insecure "
+	line := "run ./process.http --secret given=«flag» --client-cert ./flag.p12 --insecure --secret word=" + stem("name") + " "
 	if want == 0 {
 		fromProcess.proveTheSearch(line, processSecrets)
 	}
@@ -263,9 +263,8 @@ func (a *audit) edit(passes bool) {
 	} else {
 		c.open("wrong.http", text)
 		line := strings.Count(text[:strings.Index(text, "### mirror")], "\n") + 1
-		var refusal error
 		var answer json.RawMessage
-		refusal = c.conn.Call(a.Context(), "workspace/executeCommand", lspCommand{Command: "apigenie.run", Arguments: []any{object{"uri": c.uri("wrong.http"), "line": line}}}, &answer)
+		refusal := c.conn.Call(a.Context(), "workspace/executeCommand", lspCommand{Command: "apigenie.run", Arguments: []any{object{"uri": c.uri("wrong.http"), "line": line}}}, &answer)
 		a.search("a run in the editor", fmt.Sprint(string(answer), refusal))
 	}
 	document := c.open("wrong.http", a.files["wrong.http"])

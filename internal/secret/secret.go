@@ -121,6 +121,7 @@ func ordinary(secret string) bool {
 var nameEndings = []string{
 	"password", "passwd", "passphrase", "pwd", "secret", "token", "jwt", "apikey", "privatekey", "secretkey",
 	"accesskey", "subscriptionkey", "authorization", "cookie", "credential", "credentials",
+	"xauth", "authkey", "masterkey", "functionskey", "clientassertion",
 }
 
 // IsName reports whether a header, field or variable of this name holds a secret.

@@ -27,6 +27,8 @@ func TestMask(t *testing.T) {
 		{"# @property api-key abc", "# @property api-key [redacted]"},
 		{"# @property user x-token abc", "# @property user x-token [redacted]"},
 		{`{"client_secret":"a\"b","ok":"admin","has_password":true}`, `{"client_secret":"[redacted]","ok":"admin","has_password":true}`},
+		{"X-Auth-Key: abc", "X-Auth-Key: [redacted]"},
+		{"client_assertion_type=jwt&client_assertion=abc", "client_assertion_type=jwt&client_assertion=[redacted]"},
 		{"a=1&access_token=xy&b=2", "a=1&access_token=[redacted]&b=2"},
 		{"GET https://app:pw@host/x", "GET https://[redacted]:[redacted]@host/x"},
 		{"?? body password == abc", "?? body password == [redacted]"},
