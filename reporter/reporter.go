@@ -215,9 +215,13 @@ func (r *Reporter) Close() error {
 	for _, region := range report.Regions {
 		r.Annotations.write(region, slices.DeleteFunc(slices.Clone(region.Findings), func(f Finding) bool { return f.Severity != "error" }))
 	}
+	return writeAll(r.outputs, Formats, report)
+}
+
+func writeAll[T any](outputs []Output, formats map[string]func(io.Writer, T) error, result T) error {
 	var errs []error
-	for _, output := range r.outputs {
-		if err := Formats[output.Format](output.Writer, report); err != nil {
+	for _, output := range outputs {
+		if err := formats[output.Format](output.Writer, result); err != nil {
 			errs = append(errs, fmt.Errorf("cannot write the %s report: %w", output.Format, err))
 		}
 	}
