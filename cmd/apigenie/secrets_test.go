@@ -39,7 +39,7 @@ type audit struct {
 
 // plant writes the project, with each line that holds a secret passed through change.
 func (a *audit) plant(change func(line string) string) {
-	archive, err := txtar.ParseFile("testdata/runs/planted.txt")
+	archive, err := txtar.ParseFile("testdata/runs/planted.files")
 	if err != nil {
 		a.Fatal(err)
 	}
