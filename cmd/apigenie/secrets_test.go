@@ -94,7 +94,7 @@ func (a *audit) execute(ctx context.Context, out io.Writer, line string) int {
 }
 
 // run searches what a command prints, and the files that it writes as ./out.*, of which none may be empty.
-func (a *audit) run(want int, line string) string {
+func (a *audit) run(want int, line string) {
 	a.Helper()
 	var out bytes.Buffer
 	if code := a.execute(a.Context(), &out, line); code != want || out.Len() == 0 {
@@ -107,7 +107,6 @@ func (a *audit) run(want int, line string) string {
 			a.Errorf("%s: %s is empty", line, name)
 		}
 	}
-	return out.String()
 }
 
 const everyReport = " --report json=./out.json --report junit=./out.xml --report html=./out.html"
@@ -261,8 +260,7 @@ func (a *audit) edit(passes bool) {
 			ask("textDocument/completion", place)
 		}
 	} else {
-		c.open("wrong.http", text)
-		line := strings.Count(text[:strings.Index(text, "### mirror")], "\n") + 1
+		line := c.open("wrong.http", at(text, "### mirror"))["position"].(lspPosition).Line + 1
 		var answer json.RawMessage
 		refusal := c.conn.Call(a.Context(), "workspace/executeCommand", lspCommand{Command: "apigenie.run", Arguments: []any{object{"uri": c.uri("wrong.http"), "line": line}}}, &answer)
 		a.search("a run in the editor", fmt.Sprint(string(answer), refusal))
@@ -278,4 +276,7 @@ func (a *audit) edit(passes bool) {
 		text, _ := json.Marshal(message.Params)
 		a.search(message.Method, string(text))
 	}
+	var diagnostics json.RawMessage
+	c.await("textDocument/publishDiagnostics", &diagnostics, func() bool { return bytes.Contains(diagnostics, []byte("wrong.http")) })
+	a.search("diagnostics", string(diagnostics))
 }

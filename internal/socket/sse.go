@@ -26,7 +26,7 @@ type events struct {
 
 // DialEvents is a feed.Dial for server-sent events.
 func (c Config) DialEvents(ctx context.Context, into *feed.Buffer) (feed.Link, error) {
-	response, err := c.open(ctx, http.Header{"Accept": {eventStream}, "Cache-Control": {"no-cache"}}, http.StatusOK, "the stream of events") //nolint:bodyclose // the link does
+	response, err := c.open(ctx, http.Header{"Accept": {eventStream}, "Cache-Control": {"no-cache"}}, http.StatusOK, "the stream of events")
 	if err != nil {
 		return nil, err
 	}
