@@ -67,7 +67,7 @@ func isOurs(line parser.Line) bool {
 	if line.Kind != parser.DirectiveLine {
 		return false
 	}
-	_, known := findDirective(line.Directive.Name.Text())
+	_, known := FindDirective(line.Directive.Name.Text())
 	return known || nearestDirective(line.Directive.Name.Text()) != ""
 }
 
@@ -86,7 +86,7 @@ func overrides(part *parser.Part) []parser.Line {
 		if !line.IsComment() && !line.IsBlank() {
 			break
 		}
-		if d, _ := findDirective(line.Directive.Name.Text()); d.Applies&OnPart != 0 {
+		if d, _ := FindDirective(line.Directive.Name.Text()); d.Applies&OnPart != 0 {
 			end = i + 1
 		}
 	}
@@ -97,7 +97,7 @@ func (c *compilation) collect(all []parser.Directive, place Applies) directives 
 	found := directives{}
 	for i, written := range all {
 		name := written.Name.Text()
-		d, known := findDirective(name)
+		d, known := FindDirective(name)
 		var mistake *diag.Finding
 		switch {
 		case (!known || d.Applies&place == 0) && isSwitchedOffVariable(written):

@@ -176,9 +176,6 @@ func (c *conversation) preferred(uses []asyncapi.Use) []asyncapi.Use {
 	return uses
 }
 
-// FindDirective looks a directive up as the compiler does.
-func FindDirective(name string) (Directive, bool) { return findDirective(name) }
-
 // FindHeader looks a header up as the compiler does.
 func FindHeader(table []Header, name string) (Header, bool) { return findHeader(table, name) }
 

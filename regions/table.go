@@ -79,8 +79,8 @@ var Directives = []Directive{
 	{Name: "no-log", Applies: onRequests, Help: "Keep the region's bodies and records out of all output.", Flag: true},
 }
 
-// findDirective takes no-redirect and noRedirect alike.
-func findDirective(name string) (Directive, bool) {
+// FindDirective takes no-redirect and noRedirect alike.
+func FindDirective(name string) (Directive, bool) {
 	i, found := directiveIndex()[name]
 	if !found {
 		if i, found = directiveIndex()[plainSpelling(name)]; !found {

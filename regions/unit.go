@@ -41,7 +41,7 @@ func spells(written, name string) bool {
 	if written == "" || written[0] != '-' && written[0]|' ' != name[0] { // most differ at once
 		return false
 	}
-	known, _ := findDirective(written)
+	known, _ := FindDirective(written)
 	return known.Name == name
 }
 

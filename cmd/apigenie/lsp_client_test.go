@@ -72,6 +72,17 @@ type editorClient struct {
 
 // startEditor takes the folder's files as names and texts.
 func startEditor(t *testing.T, options object, files ...string) *editorClient {
+	return startEditorWith(t, object{"initializationOptions": options, "capabilities": object{
+		"window": object{"workDoneProgress": true, "showDocument": object{"support": true}}, "workspace": object{"codeLens": object{"refreshSupport": true}},
+		"textDocument": object{
+			"documentSymbol": object{"hierarchicalDocumentSymbolSupport": true}, "codeAction": object{"codeActionLiteralSupport": object{}},
+			"hover": object{"contentFormat": []string{"markdown", "plaintext"}}, "publishDiagnostics": object{"relatedInformation": true},
+		},
+	}}, files...)
+}
+
+// startEditorWith takes all the parameters of initialize.
+func startEditorWith(t *testing.T, params object, files ...string) *editorClient {
 	c := &editorClient{T: t, dir: t.TempDir(), news: make(chan struct{}, 1)}
 	c.save(".git", "")
 	for i := 0; i < len(files); i += 2 {
@@ -91,12 +102,7 @@ func startEditor(t *testing.T, options object, files ...string) *editorClient {
 		}
 		c.conn.Close()
 	})
-	c.call("initialize", object{"initializationOptions": options, "capabilities": object{
-		"window": object{"workDoneProgress": true, "showDocument": object{"support": true}},
-		"textDocument": object{
-			"documentSymbol": object{"hierarchicalDocumentSymbolSupport": true}, "codeAction": object{"codeActionLiteralSupport": object{}},
-		},
-	}}, nil)
+	c.call("initialize", params, nil)
 	return c
 }
 
@@ -115,14 +121,14 @@ func (c *editorClient) Handle(ctx context.Context, conn *jsonrpc2.Conn, request 
 	}
 }
 
-// await takes the server's messages up to one that fits.
+// await takes the server's messages up to one that fits. Without params any of that method does.
 func (c *editorClient) await(method string, params any, fits func() bool) {
 	c.Helper()
 	for limit := time.After(20 * time.Second); ; {
 		c.mu.Lock()
 		for len(c.heard) > 0 {
 			next := c.heard[0]
-			if c.heard = c.heard[1:]; next.Method == method && json.Unmarshal(*next.Params, params) == nil && fits() {
+			if c.heard = c.heard[1:]; next.Method == method && (params == nil || json.Unmarshal(*next.Params, params) == nil && fits()) {
 				c.mu.Unlock()
 				return
 			}

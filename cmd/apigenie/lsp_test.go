@@ -311,6 +311,8 @@ func TestEditorFollowsALongFile(t *testing.T) {
 	c.diagnostics("a.http", "variable.undefined")
 
 	// So it is with a title: its own region is sound, and the one that used the name is not.
+	c.save("b.http", text)
+	c.call("apigenie/regions", object{"textDocument": object{"uri": c.uri("b.http")}}, nil) // as a list of tests does before it is opened
 	c.open("b.http", text)
 	c.diagnostics("b.http", "variable.undefined")
 	c.change("b.http", lspRange{lspPosition{1, 4}, lspPosition{1, 5}}, "w")

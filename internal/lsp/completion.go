@@ -27,7 +27,9 @@ func (o *offers) add(kind itemKind, label, detail, help string) {
 	if label == "" || o.seen[label] {
 		return
 	}
-	o.seen[label] = true
+	if o.seen[label] = true; kind > referenceItem && o.understands.Completion.Kinds.Known == nil { // it has only the first protocol's
+		kind = keywordItem
+	}
 	o.items = append(o.items, completionItem{
 		Label: label, Kind: kind, Detail: detail, Documentation: help, SortText: fmt.Sprintf("%05d", len(o.items)),
 		TextEdit: textEdit{rangeOf(o.replaced), label + o.suffix},

@@ -1,12 +1,8 @@
 package lsp
 
 import (
-	"fmt"
-	"os"
-	"path/filepath"
 	"sort"
 	"strings"
-	"sync"
 	"time"
 
 	"apigenie/internal/diag"
@@ -28,66 +24,17 @@ type document struct {
 	edits
 }
 
-// overlay reads files, with the editor's text in place of what is saved. It is safe for concurrent use.
-type overlay struct {
-	mu    sync.Mutex
-	texts map[string]string
-	// wasRead holds the paths that some file has led to.
-	wasRead map[string]bool
-}
-
-// set stores a document's text, or forgets it for nil, and reports whether another file may depend on it.
-func (o *overlay) set(path string, text *string) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if delete(o.texts, path); text != nil {
-		o.texts[path] = *text
-	}
-	return o.wasRead[path]
-}
-
-func (o *overlay) read(path string) ([]byte, error) {
-	whole, _ := filepath.Abs(path)
-	o.mu.Lock()
-	text, isOpen := o.texts[whole]
-	o.wasRead[whole] = true
-	foreign := o.isOnForeignShare(whole)
-	o.mu.Unlock()
-	if isOpen {
-		return []byte(text), nil
-	}
-	if foreign {
-		return nil, fmt.Errorf("%s is on another machine, which the editor does not connect to", path)
-	}
-	// A pipe or a device could block for ever, or be the editor's own connection.
-	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
-		return nil, fmt.Errorf("%s is not a regular file", path)
-	}
-	return diag.ReadFile(path)
-}
-
-// isOnForeignShare reports whether Windows would log in somewhere for a path, where no open document is.
-func (o *overlay) isOnForeignShare(path string) bool {
-	share := filepath.VolumeName(path)
-	if len(share) <= len("C:") {
-		return false
-	}
-	for open := range o.texts {
-		if strings.EqualFold(filepath.VolumeName(open), share) {
-			return false
-		}
-	}
-	return true
-}
-
 func (s *server) open(p documentParams) {
 	d := &document{uri: p.TextDocument.URI, path: pathOf(p.TextDocument.URI), text: p.TextDocument.Text}
-	s.documents[d.uri] = d
+	s.documents[keyOf(d.path)] = d
 	s.change(p)
 }
 
+// opened is nil for a document that is not open. Editors do not always spell one URI in the same way.
+func (s *server) opened(uri string) *document { return s.documents[keyOf(pathOf(uri))] }
+
 func (s *server) change(p documentParams) {
-	d := s.documents[p.TextDocument.URI]
+	d := s.opened(p.TextDocument.URI)
 	if d == nil {
 		return
 	}
@@ -96,14 +43,16 @@ func (s *server) change(p documentParams) {
 		d.note(change)
 	}
 	if d.version, d.analysis, d.published = p.TextDocument.Version, nil, false; s.files.set(d.path, &d.text) {
+		shown := d.shown // its own edit is all that has changed for it
 		s.invalidate()
+		d.shown = shown
 	}
 	s.wake()
 }
 
 func (s *server) close(p documentParams) {
-	if d := s.documents[p.TextDocument.URI]; d != nil {
-		if delete(s.documents, d.uri); s.files.set(d.path, nil) {
+	if d := s.opened(p.TextDocument.URI); d != nil {
+		if delete(s.documents, keyOf(d.path)); s.files.set(d.path, nil) {
 			s.invalidate()
 		}
 		s.notify("textDocument/publishDiagnostics", object{"uri": d.uri, "diagnostics": []diagnostic{}})
@@ -120,10 +69,10 @@ func (s *server) invalidate() {
 
 // document finds an open document, or else reads one for a single request.
 func (s *server) document(uri string) (*document, error) {
-	if d := s.documents[uri]; d != nil {
+	if d := s.opened(uri); d != nil {
 		return d, nil
 	}
-	source, err := diag.ReadFunc(s.files.read).Source(pathOf(uri))
+	source, err := diag.ReadFunc(s.files.look).Source(pathOf(uri))
 	if err != nil {
 		return nil, err
 	}

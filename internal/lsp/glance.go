@@ -53,6 +53,6 @@ func (s *server) glance(d *document) []diagnostic {
 	a.Secrets.Adopt(d.secrets)
 	first, last := region.Span.Line()-1, file.Source.Span(region.Span.End-1, region.Span.End).Line()-1
 	isOwn := func(d diagnostic) bool { return first <= d.Range.Start.Line && d.Range.Start.Line <= last }
-	own := slices.DeleteFunc(a.diagnostics(), func(d diagnostic) bool { return !isOwn(d) })
+	own := slices.DeleteFunc(a.diagnostics(s.client.Capabilities.TextDocument), func(d diagnostic) bool { return !isOwn(d) })
 	return append(own, slices.DeleteFunc(d.shown, isOwn)...)
 }

@@ -1,6 +1,7 @@
 package lsp
 
 import (
+	"encoding/json/jsontext"
 	"strconv"
 	"strings"
 
@@ -94,7 +95,7 @@ func tokenLength(text string) int {
 		switch length := placeholderLength(text[i:]); {
 		case length > 0:
 			i += length - 1
-		case quoted && text[i] == '\\':
+		case quoted && text[i] == '\\' && !strings.HasPrefix(text[i+1:], "\n"):
 			i++
 		case quoted && text[i] == '"':
 			return i + 1
@@ -107,19 +108,19 @@ func tokenLength(text string) int {
 
 // fieldAt finds the name of the member that a JSON pointer leads to in the first value of a text, or is zero.
 func fieldAt(body diag.Span, pointer string) (found diag.Span) {
-	escape, depth := strings.NewReplacer("~", "~0", "/", "~1"), strings.Count(pointer, "/")
+	depth := strings.Count(pointer, "/")
 	walkJSON(body, func(w *jsonWalk) bool {
 		if len(w.levels) != depth {
 			return len(w.levels) == 0 // at what follows the value, such as ===
 		}
-		written := ""
+		var written jsontext.Pointer
 		for _, step := range w.path() {
-			written += "/" + escape.Replace(step)
+			written = written.AppendToken(step)
 		}
-		if written == pointer {
+		if string(written) == pointer {
 			found = w.token
 		}
-		return written == pointer
+		return !found.IsZero()
 	})
 	return found
 }

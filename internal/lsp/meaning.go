@@ -29,7 +29,6 @@ type meaning struct {
 	defined diag.Span
 }
 
-// hover is plain text, so that nothing in a file or a contract can become a link or an image.
 func (q *query) hover() any {
 	m := q.meaning()
 	if m.text == "" {
@@ -39,7 +38,21 @@ func (q *query) hover() any {
 	if len(text) > maxHover {
 		text = append(text[:maxHover], '…')
 	}
-	return object{"contents": object{"kind": "plaintext", "value": string(text)}, "range": rangeOf(m.word)}
+	return object{"contents": q.verbatim(string(text)), "range": rangeOf(m.word)}
+}
+
+// verbatim is a form that the editor shows as it is, so that nothing in a file or a contract can become a link or an image.
+func (q *query) verbatim(text string) object {
+	formats := q.understands.Hover.Formats
+	switch {
+	case slices.Contains(formats, "plaintext"):
+		return object{"kind": "plaintext", "value": text}
+	case slices.Contains(formats, "markdown"):
+		fence := strings.Repeat("`", 3+strings.Count(text, "`"))
+		return object{"kind": "markdown", "value": fence + "text\n" + text + "\n" + fence}
+	}
+	// The editor makes a fence of its own for this form, which the text must not close.
+	return object{"language": "text", "value": strings.ReplaceAll(text, "```", "` ` `")}
 }
 
 func (q *query) definition() any {

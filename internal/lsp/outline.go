@@ -19,7 +19,7 @@ func (q *query) symbols() any {
 	for _, region := range q.Plan.File.Regions {
 		var variables []symbol
 		for _, v := range region.Variables {
-			variables = append(variables, symbol{Name: v.Name.Text(), Kind: variableSymbol, Range: rangeOf(lineOf(v.Name)), SelectionRange: rangeOf(v.Name)})
+			variables = append(variables, symbol{Name: v.Name.Text(), Kind: variableSymbol, Range: rangeOf(lineOf(v.Name).Trim()), SelectionRange: rangeOf(v.Name)})
 		}
 		if request := region.Request; request == nil {
 			symbols = append(symbols, variables...)

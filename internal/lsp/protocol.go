@@ -1,5 +1,7 @@
 package lsp
 
+import "encoding/json"
+
 // These are the parts of the Language Server Protocol that are used. A package with all of it would add to the
 // start-up of every command.
 
@@ -57,25 +59,49 @@ type initializeParams struct {
 			} `json:"codeLens"`
 		} `json:"workspace"`
 	} `json:"capabilities"`
-	Options struct {
-		choiceParams
-		// ShowsResults is whether the editor shows what apigenie.run returns, and Prompts whether it answers apigenie/prompt.
-		ShowsResults bool `json:"showsResults"`
-		Prompts      bool `json:"prompts"`
-		// HasControls leaves the commands out of the code actions.
-		HasControls bool `json:"hasControls"`
-	} `json:"initializationOptions"`
+	Options options `json:"initializationOptions"`
 }
 
-// textCapabilities tells which of two forms of an answer the editor understands.
+type options struct {
+	choiceParams
+	// ShowsResults is whether the editor shows what apigenie.run returns, and Prompts whether it answers apigenie/prompt.
+	ShowsResults bool `json:"showsResults"`
+	Prompts      bool `json:"prompts"`
+	// HasControls leaves the commands out of the code actions.
+	HasControls bool `json:"hasControls"`
+}
+
+// UnmarshalJSON takes anything but an object for no options. The protocol allows any value, and Lua's empty table is [].
+func (o *options) UnmarshalJSON(data []byte) error {
+	if data[0] != '{' {
+		return nil
+	}
+	type plain options
+	return json.Unmarshal(data, (*plain)(o))
+}
+
+// textCapabilities tells which forms of an answer the editor understands.
 type textCapabilities struct {
 	Symbols struct {
 		Nested bool `json:"hierarchicalDocumentSymbolSupport"`
 	} `json:"documentSymbol"`
 	Actions struct {
 		// Literals is nil for an editor that takes only commands.
-		Literals any `json:"codeActionLiteralSupport"`
+		Literals  any  `json:"codeActionLiteralSupport"`
+		Preferred bool `json:"isPreferredSupport"`
 	} `json:"codeAction"`
+	Completion struct {
+		Kinds struct {
+			// Known is not nil for an editor that copes with kinds outside it too.
+			Known []itemKind `json:"valueSet"`
+		} `json:"completionItemKind"`
+	} `json:"completion"`
+	Hover struct {
+		Formats []string `json:"contentFormat"`
+	} `json:"hover"`
+	Diagnostics struct {
+		Related bool `json:"relatedInformation"`
+	} `json:"publishDiagnostics"`
 }
 
 type diagnostic struct {
@@ -118,7 +144,6 @@ type completionItem struct {
 	Detail        string   `json:"detail,omitempty"`
 	Documentation string   `json:"documentation,omitempty"`
 	SortText      string   `json:"sortText"`
-	FilterText    string   `json:"filterText,omitempty"`
 	TextEdit      textEdit `json:"textEdit"`
 }
 

@@ -23,6 +23,8 @@ type query struct {
 	source      *diag.Source
 	// start is where the text begins, behind any byte order mark.
 	start int
+	// lineEnd is the editor's, where the source always has LF.
+	lineEnd string
 	// at is the cursor, line its line without the indent, and typed what of that is before the cursor.
 	at, line, typed diag.Span
 }
@@ -32,8 +34,11 @@ func (s *server) newQuery(d *document, params documentParams) *query {
 	source := a.Plan.File.Source
 	offset := offsetIn(source.Text, params.Position)
 	q := &query{Analysis: a, params: params, source: source, at: source.Span(offset, offset)}
-	q.choice, q.hasControls, q.read = s.choice, s.client.Options.HasControls, s.files.read
-	q.understands = s.client.Capabilities.TextDocument
+	q.choice, q.hasControls, q.read = s.choice, s.client.Options.HasControls, s.files.look
+	q.understands, q.lineEnd = s.client.Capabilities.TextDocument, "\n"
+	if first, _, _ := strings.Cut(d.text, "\n"); strings.HasSuffix(first, "\r") {
+		q.lineEnd = "\r\n"
+	}
 	if strings.HasPrefix(d.text, byteOrderMark) {
 		q.start = min(1, len(source.Text))
 	}

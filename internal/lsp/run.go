@@ -2,12 +2,9 @@ package lsp
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"hash/crc32"
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"time"
@@ -74,41 +71,6 @@ type outcome struct {
 	HTML   string           `json:"html"`
 }
 
-// runner has the runs take turns, in the order in which they were asked for.
-type runner struct {
-	// last is closed when the latest run has ended.
-	last chan struct{}
-	// cancels holds each run's by its progress token. The server's lock guards both.
-	cancels map[string]context.CancelFunc
-	// resultDir holds the result's file, for an editor that can only show documents.
-	resultDir string
-}
-
-func newRunner() runner {
-	last := make(chan struct{})
-	close(last)
-	return runner{last: last, cancels: map[string]context.CancelFunc{}}
-}
-
-func tokenOf(id jsonrpc2.ID) string { return "apigenie/" + id.String() }
-
-func (s *server) cancel(raw *json.RawMessage) error {
-	var params struct {
-		ID    jsonrpc2.ID `json:"id"`
-		Token string      `json:"token"`
-	}
-	if err := decode(raw, &params); err != nil {
-		return err
-	}
-	if params.Token == "" {
-		params.Token = tokenOf(params.ID)
-	}
-	if cancel := s.cancels[params.Token]; cancel != nil {
-		cancel()
-	}
-	return nil
-}
-
 func (s *server) execute(request *jsonrpc2.Request) (any, error) {
 	var params struct {
 		Command   string `json:"command"`
@@ -123,9 +85,7 @@ func (s *server) execute(request *jsonrpc2.Request) (any, error) {
 	switch argument := params.Arguments[0]; params.Command {
 	case chooseCommand:
 		argument.applyTo(&s.choice)
-		if s.invalidate(); s.client.Capabilities.Workspace.CodeLens.RefreshSupport {
-			s.tasks.Go(func() { _ = s.conn.Call(s.ctx, "workspace/codeLens/refresh", nil, nil) })
-		}
+		s.reconsider()
 		return s.choice, nil
 	case resetCommand:
 		s.reset(request.ID)
@@ -134,28 +94,18 @@ func (s *server) execute(request *jsonrpc2.Request) (any, error) {
 		if err != nil {
 			return nil, err
 		}
-		client := s.client
-		s.enqueue(request.ID, func(ctx context.Context) any { return s.run(ctx, job, tokenOf(request.ID), client) })
+		s.enqueueRun(request.ID, func(ctx context.Context, token string) any { return s.run(ctx, job, token) })
 	default:
-		return nil, fmt.Errorf("there is no command %q", params.Command)
+		return nil, invalidParams(fmt.Sprintf("there is no command %q", params.Command))
 	}
 	return later{}, nil
 }
 
-// reset answers a request once the runs have been cancelled, and all that they left is gone.
-func (s *server) reset(id jsonrpc2.ID) {
-	for _, cancel := range s.cancels {
-		cancel()
-	}
-	s.enqueue(id, func(context.Context) any {
-		s.backend.Reset()
-		s.removeResults()
-		return nil
-	})
-}
-
 // newJob takes the text as it is now, whatever is typed before its turn comes.
 func (s *server) newJob(at target) (Job, error) {
+	if at.URI == "" {
+		return Job{}, invalidParams("the command's argument has no uri")
+	}
 	d, err := s.document(at.URI)
 	if err != nil {
 		return Job{}, err
@@ -174,30 +124,9 @@ func (s *server) newJob(at target) (Job, error) {
 	return job, nil
 }
 
-// enqueue answers a request when those before it have been answered.
-func (s *server) enqueue(id jsonrpc2.ID, work func(context.Context) any) {
-	ctx, cancel := context.WithCancel(s.ctx)
-	before, done := s.last, make(chan struct{})
-	s.last, s.cancels[tokenOf(id)] = done, cancel
-	s.tasks.Go(func() {
-		defer close(done)
-		defer cancel()
-		<-before
-		var result any
-		err := s.guard(func() error {
-			result = work(ctx)
-			return nil
-		})
-		s.mu.Lock()
-		delete(s.cancels, tokenOf(id))
-		s.mu.Unlock()
-		s.reply(id, result, err)
-	})
-}
-
-func (s *server) run(ctx context.Context, job Job, token string, client initializeParams) outcome {
+func (s *server) run(ctx context.Context, job Job, token string) outcome {
 	tell := func(object) {}
-	if client.Capabilities.Window.WorkDoneProgress && s.conn.Call(ctx, "window/workDoneProgress/create", object{"token": token}, nil) == nil {
+	if s.client.Capabilities.Window.WorkDoneProgress && s.conn.Call(ctx, "window/workDoneProgress/create", object{"token": token}, nil) == nil {
 		tell = func(value object) { s.notify("$/progress", object{"token": token, "value": value}) }
 	}
 	tell(object{"kind": "begin", "title": "apigenie", "message": "running", "cancellable": true})
@@ -213,7 +142,7 @@ func (s *server) run(ctx context.Context, job Job, token string, client initiali
 		report.Keep = true
 		return report, progressSink{report, known, tell}
 	}
-	if client.Options.Prompts {
+	if s.client.Options.Prompts {
 		job.Prompt = func(name, description string, hidden bool) (string, error) {
 			var answer *string
 			question := object{"name": name, "description": secrets.Mask(description), "hidden": hidden}
@@ -229,8 +158,8 @@ func (s *server) run(ctx context.Context, job Job, token string, client initiali
 	s.backend.Run(ctx, job)
 	end() // before the result's message, which some editors would clear with it
 	result := outcome{Report: report.Report(), Text: text.String()}
-	if result.HTML = reporter.Panel(result.Report); !client.Options.ShowsResults {
-		s.show(result, client)
+	if result.HTML = reporter.Panel(result.Report); !s.client.Options.ShowsResults {
+		s.show(result)
 	}
 	return result
 }
@@ -244,44 +173,4 @@ type progressSink struct {
 
 func (p progressSink) Waiting(region event.Region, elapsed time.Duration, status string) {
 	p.tell(object{"kind": "report", "cancellable": true, "message": fmt.Sprintf("line %d, %.0f s: %s", region.Line, elapsed.Seconds(), p.secrets.Mask(status))})
-}
-
-// show puts a result before the user of an editor that knows nothing of apigenie.
-func (s *server) show(result outcome, client initializeParams) {
-	const errorMessage, infoMessage = 1, 3
-	summary, kind := result.Report.Summary, infoMessage
-	message := fmt.Sprintf("%d passed, %d did not", summary.Passed, summary.Total()-summary.Passed)
-	switch path, err := s.saveResult(result.Text); {
-	case err != nil:
-		message += "; " + err.Error()
-	case !client.Capabilities.Window.ShowDocument.Support:
-		message += "; see " + path
-	default:
-		// The next run does not wait for the editor's answer.
-		s.tasks.Go(func() {
-			_ = s.conn.Call(s.ctx, "window/showDocument", object{"uri": uriOf(path)}, nil)
-		})
-	}
-	if summary.Passed < summary.Total() {
-		kind = errorMessage
-	}
-	s.notify("window/showMessage", object{"type": kind, "message": message})
-}
-
-// saveResult gives each result a file of its own, since not every editor reads a file again that it has open.
-func (s *server) saveResult(text string) (path string, err error) {
-	if s.resultDir == "" {
-		if s.resultDir, err = os.MkdirTemp("", "apigenie"); err != nil {
-			return "", err
-		}
-	}
-	path = filepath.Join(s.resultDir, "result-"+time.Now().Format("150405.000")+".txt")
-	return path, os.WriteFile(path, []byte(text), 0o600)
-}
-
-func (s *server) removeResults() {
-	if s.resultDir != "" {
-		_ = os.RemoveAll(s.resultDir)
-		s.resultDir = ""
-	}
 }

@@ -11,7 +11,6 @@ import (
 	"log"
 	"runtime/debug"
 	"sync"
-	"time"
 
 	"github.com/sourcegraph/jsonrpc2"
 
@@ -20,9 +19,6 @@ import (
 	"apigenie/parser"
 	"apigenie/regions"
 )
-
-// pollInterval is how often the files that documents depend on are looked at. Not every editor tells of changes.
-const pollInterval = 500 * time.Millisecond
 
 // Backend compiles and runs. Analyze and Changed are called one at a time, and so are Run and Reset.
 type Backend interface {
@@ -63,12 +59,14 @@ type server struct {
 	stop    context.CancelFunc
 	tasks   sync.WaitGroup
 	changes chan struct{}
-	runner
+	queue
+	results
+	// client does not change once the server has started.
+	client initializeParams
 
 	mu                sync.Mutex
-	client            initializeParams
 	choice            Choice
-	documents         map[string]*document
+	documents         map[string]*document // by keyOf their paths
 	started, shutDown bool
 }
 
@@ -79,7 +77,7 @@ var ErrNoShutdown = errors.New("the editor left without a shutdown request")
 func Serve(ctx context.Context, in io.Reader, out, logs io.Writer, newBackend func(diag.ReadFunc) Backend) error {
 	s := &server{
 		files: overlay{texts: map[string]string{}, wasRead: map[string]bool{}}, log: log.New(logs, "", 0),
-		changes: make(chan struct{}, 1), documents: map[string]*document{}, runner: newRunner(),
+		changes: make(chan struct{}, 1), documents: map[string]*document{}, queue: newQueue(),
 	}
 	s.backend = newBackend(s.files.read)
 	s.ctx, s.stop = context.WithCancel(ctx)
@@ -108,6 +106,12 @@ type later struct{}
 
 // Handle takes the editor's messages one at a time, so each sees the edits before it.
 func (s *server) Handle(_ context.Context, _ *jsonrpc2.Conn, request *jsonrpc2.Request) {
+	if s.handle(request); s.ctx.Err() != nil {
+		s.tasks.Wait() // reading on might close the connection before their answers
+	}
+}
+
+func (s *server) handle(request *jsonrpc2.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	if s.ctx.Err() != nil {
@@ -136,6 +140,7 @@ func (s *server) guard(work func() error) (err error) {
 
 const (
 	codeNotInitialized = -32002
+	codeCancelled      = -32800
 	codeRequestFailed  = -32803
 )
 
@@ -158,9 +163,20 @@ func decode(params *json.RawMessage, into any) error {
 		return nil
 	}
 	if err := json.Unmarshal(*params, into); err != nil {
-		return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: err.Error()}
+		return invalidParams(err.Error())
 	}
 	return nil
+}
+
+func invalidParams(why string) error {
+	return &jsonrpc2.Error{Code: jsonrpc2.CodeInvalidParams, Message: why}
+}
+
+func decodeDocument(raw *json.RawMessage) (params documentParams, err error) {
+	if err = decode(raw, &params); err == nil && params.TextDocument.URI == "" {
+		err = invalidParams("there is no textDocument.uri")
+	}
+	return params, err
 }
 
 // outOfTurn refuses what the protocol does not allow before initialize, after it, or after shutdown.
@@ -181,43 +197,38 @@ func (s *server) dispatch(request *jsonrpc2.Request) (any, error) {
 	if err := s.outOfTurn(request.Method); err != nil {
 		return nil, err
 	}
+	if request.Notif {
+		return nil, s.take(request.Method, request.Params)
+	}
 	switch request.Method {
 	case "initialize":
-		err := decode(request.Params, &s.client)
-		s.client.Options.applyTo(&s.choice)
-		s.started = err == nil
-		return capabilities(), err
+		var client initializeParams
+		if err := decode(request.Params, &client); err != nil {
+			return nil, err
+		}
+		s.client, s.started = client, true
+		client.Options.applyTo(&s.choice)
+		return capabilities(), nil
 	case "shutdown":
 		s.shutDown = true
+		clear(s.documents)
 		s.reset(request.ID) // some editors kill the server once they have the answer
 		return later{}, nil
-	case "exit":
-		s.stop()
-		return nil, nil
-	case "$/cancelRequest", "window/workDoneProgress/cancel":
-		return nil, s.cancel(request.Params)
 	case "workspace/executeCommand":
 		return s.execute(request)
 	}
-	edit := map[string]func(documentParams){
-		"textDocument/didOpen": s.open, "textDocument/didChange": s.change, "textDocument/didClose": s.close,
-	}[request.Method]
 	answer := map[string]func(*query) any{
 		"textDocument/completion": (*query).completion, "textDocument/hover": (*query).hover, "textDocument/definition": (*query).definition,
 		"textDocument/documentSymbol": (*query).symbols, "textDocument/foldingRange": (*query).folds,
 		"textDocument/codeLens": (*query).lenses, "textDocument/codeAction": (*query).actions,
 		"apigenie/regions": (*query).tests, "apigenie/environments": (*query).environments,
 	}[request.Method]
-	if edit == nil && answer == nil {
-		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("there is no method %q", request.Method)}
+	if answer == nil {
+		return nil, &jsonrpc2.Error{Code: jsonrpc2.CodeMethodNotFound, Message: fmt.Sprintf("there is no request %q", request.Method)}
 	}
-	var params documentParams
-	if err := decode(request.Params, &params); err != nil {
+	params, err := decodeDocument(request.Params)
+	if err != nil {
 		return nil, err
-	}
-	if edit != nil {
-		edit(params)
-		return nil, nil
 	}
 	d, err := s.document(params.TextDocument.URI)
 	if err != nil {
@@ -225,6 +236,24 @@ func (s *server) dispatch(request *jsonrpc2.Request) (any, error) {
 	}
 	s.refresh()
 	return answer(s.newQuery(d, params)), nil
+}
+
+// take acts on a notification, and drops one that it does not know.
+func (s *server) take(method string, raw *json.RawMessage) error {
+	edit := map[string]func(documentParams){"textDocument/didOpen": s.open, "textDocument/didChange": s.change, "textDocument/didClose": s.close}[method]
+	switch {
+	case method == "exit":
+		s.stop()
+	case method == "$/cancelRequest" || method == "window/workDoneProgress/cancel":
+		return s.cancel(raw)
+	case edit != nil:
+		params, err := decodeDocument(raw)
+		if err != nil {
+			return err
+		}
+		edit(params)
+	}
+	return nil
 }
 
 func capabilities() object {
@@ -236,59 +265,4 @@ func capabilities() object {
 		"codeLensProvider": object{}, "codeActionProvider": true,
 		"executeCommandProvider": object{"commands": []string{runCommand, chooseCommand, resetCommand}},
 	}}
-}
-
-func (s *server) wake() {
-	select {
-	case s.changes <- struct{}{}:
-	default:
-	}
-}
-
-func (s *server) refresh() {
-	if s.backend.Changed() {
-		s.invalidate()
-	}
-}
-
-// keepPublishing works apart from the handler, so that a burst of edits is looked at once.
-func (s *server) keepPublishing() {
-	poll := time.NewTicker(pollInterval)
-	defer poll.Stop()
-	for {
-		select {
-		case <-s.ctx.Done():
-			return
-		case <-s.changes:
-			s.publish()
-		case <-poll.C:
-			s.mu.Lock()
-			s.refresh()
-			s.mu.Unlock()
-			s.publish()
-		}
-	}
-}
-
-func (s *server) publish() {
-	s.mu.Lock()
-	defer s.mu.Unlock()
-	for _, d := range s.documents {
-		if d.published && (d.glanced.IsZero() || time.Since(d.glanced) < pollInterval/2) {
-			continue
-		}
-		d.published = true
-		_ = s.guard(func() error {
-			d.glanced = time.Time{}
-			diagnostics := s.glance(d)
-			if diagnostics != nil {
-				d.glanced = time.Now()
-			} else {
-				diagnostics, d.secrets = s.analyze(d).diagnostics(), s.analyze(d).Secrets
-			}
-			d.edits = edits{shown: diagnostics}
-			s.notify("textDocument/publishDiagnostics", object{"uri": d.uri, "version": d.version, "diagnostics": diagnostics})
-			return nil
-		})
-	}
 }

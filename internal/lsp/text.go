@@ -1,8 +1,6 @@
 package lsp
 
 import (
-	"net/url"
-	"path/filepath"
 	"strings"
 	"unicode/utf16"
 
@@ -64,25 +62,4 @@ func lineOf(span diag.Span) diag.Span {
 
 func holds(span, at diag.Span) bool {
 	return span.Source == at.Source && span.Start <= at.Start && at.Start <= span.End
-}
-
-// pathOf is where a document is. One that is not a file, such as a new one, counts as being in the working folder.
-func pathOf(uri string) string {
-	parsed, err := url.Parse(uri)
-	if err != nil || parsed.Scheme != "file" {
-		path, _ := filepath.Abs(url.PathEscape(uri))
-		return path
-	}
-	path := parsed.Path
-	if parsed.Host != "" && parsed.Host != "localhost" {
-		path = "//" + parsed.Host + path
-	} else if inner := strings.TrimPrefix(path, "/"); filepath.VolumeName(inner) != "" {
-		path = inner
-	}
-	return filepath.Clean(filepath.FromSlash(path))
-}
-
-func uriOf(path string) string {
-	whole, _ := filepath.Abs(path)
-	return (&url.URL{Scheme: "file", Path: "/" + strings.TrimPrefix(filepath.ToSlash(whole), "/")}).String()
 }

@@ -100,6 +100,10 @@ export class Tests implements vscode.Disposable {
         this.mark(run, items, outcome.report.regions);
         this.panel.show(outcome.html);
       } catch (error) {
+        if (run.token.isCancellationRequested) {
+          items.forEach((each) => run.skipped(each));
+          break;
+        }
         const message = error instanceof Error ? error.message : String(error);
         items.forEach((each) => run.errored(each, new vscode.TestMessage(message)));
         void vscode.window.showErrorMessage(message);
