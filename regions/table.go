@@ -1,6 +1,7 @@
 package regions
 
 import (
+	"slices"
 	"strings"
 	"sync"
 )
@@ -140,7 +141,7 @@ func HeadersOf(method string) (table []Header, takesHTTP bool) {
 var formatNames = []string{"text", "json", "hex", "int32", "int64", "double"}
 
 // KafkaHeaders is the table of a KAFKA region's headers.
-var KafkaHeaders = []Header{
+var KafkaHeaders = slices.Concat([]Header{
 	{Name: "topic", Help: "Where records are produced, and what is read unless there is a subscribe."},
 	{Name: "subscribe", Help: "Topics to read, with commas between. A trailing ? lets one be absent."},
 	{Name: "key", Help: "The records' key. Without the header it is null."},
@@ -169,19 +170,14 @@ var KafkaHeaders = []Header{
 	{Name: "aws-region", Env: "APIGENIE_KAFKA_AWS_REGION", Help: "For AWS_MSK_IAM, if the broker's name does not say."},
 	{Name: "aws-profile", Env: "APIGENIE_KAFKA_AWS_PROFILE", Help: "The AWS profile to use."},
 	{Name: "aws-role", Env: "APIGENIE_KAFKA_AWS_ROLE", Help: "The ARN of a role to assume."},
-	{Name: "truststore", Env: "APIGENIE_KAFKA_TRUSTSTORE", Path: true, Help: "The authorities to trust: PEM, PKCS#12 or JKS."},
-	{Name: "truststore-password", Env: "APIGENIE_KAFKA_TRUSTSTORE_PASSWORD", Secret: true, Help: "Its password."},
-	{Name: "keystore", Env: "APIGENIE_KAFKA_KEYSTORE", Path: true, Help: "The client's certificate and key: PEM, PKCS#12 or JKS."},
-	{Name: "keystore-password", Env: "APIGENIE_KAFKA_KEYSTORE_PASSWORD", Secret: true, Help: "Its password."},
-	{Name: "private-key", Env: "APIGENIE_KAFKA_PRIVATE_KEY", Path: true, Help: "The client's key, if it has a PEM file of its own."},
-	{Name: "key-password", Env: "APIGENIE_KAFKA_KEY_PASSWORD", Secret: true, Help: "The key's password, if it has its own."},
+}, tlsHeaders("APIGENIE_KAFKA_"), []Header{
 	{Name: "registry", Env: "APIGENIE_REGISTRY_URL", Help: "The schema registry's URL."},
 	{Name: "registry-username", Env: "APIGENIE_REGISTRY_USERNAME", Secret: true, Help: "For Basic authentication."},
 	{Name: "registry-password", Env: "APIGENIE_REGISTRY_PASSWORD", Secret: true, Help: "For Basic authentication."},
 	{Name: "registry-token", Env: "APIGENIE_REGISTRY_TOKEN", Secret: true, Help: "A bearer token."},
-}
+})
 
-var mqttHeaders = []Header{
+var mqttHeaders = slices.Concat([]Header{
 	{Name: "topic", Alias: "publish", Help: "Where messages are published, and what is read unless there is a subscribe."},
 	{Name: "subscribe", Repeats: true, Help: "Topic filters to read, with commas between. They may hold + and #."},
 	{Name: "qos", Choices: []string{"0", "1", "2"}, Help: "The quality of service to publish with: the contract's, or else 1."},
@@ -194,12 +190,18 @@ var mqttHeaders = []Header{
 	{Name: "schema", Help: "The payloads' schema: ./x.avsc or ./x.proto#pkg.Message."},
 	{Name: "username", Env: "APIGENIE_MQTT_USERNAME", Secret: true, Help: "The user to log in as."},
 	{Name: "password", Env: "APIGENIE_MQTT_PASSWORD", Secret: true, Help: "The user's password."},
-	{Name: "truststore", Env: "APIGENIE_MQTT_TRUSTSTORE", Path: true, Help: "The authorities to trust: PEM, PKCS#12 or JKS."},
-	{Name: "truststore-password", Env: "APIGENIE_MQTT_TRUSTSTORE_PASSWORD", Secret: true, Help: "Its password."},
-	{Name: "keystore", Env: "APIGENIE_MQTT_KEYSTORE", Path: true, Help: "The client's certificate and key: PEM, PKCS#12 or JKS."},
-	{Name: "keystore-password", Env: "APIGENIE_MQTT_KEYSTORE_PASSWORD", Secret: true, Help: "Its password."},
-	{Name: "private-key", Env: "APIGENIE_MQTT_PRIVATE_KEY", Path: true, Help: "The client's key, if it has a PEM file of its own."},
-	{Name: "key-password", Env: "APIGENIE_MQTT_KEY_PASSWORD", Secret: true, Help: "The key's password, if it has its own."},
+}, tlsHeaders("APIGENIE_MQTT_"))
+
+// tlsHeaders takes the start of the names of the variables that stand in for them.
+func tlsHeaders(env string) []Header {
+	return []Header{
+		{Name: "truststore", Env: env + "TRUSTSTORE", Path: true, Help: "The authorities to trust: PEM, PKCS#12 or JKS."},
+		{Name: "truststore-password", Env: env + "TRUSTSTORE_PASSWORD", Secret: true, Help: "Its password."},
+		{Name: "keystore", Env: env + "KEYSTORE", Path: true, Help: "The client's certificate and key: PEM, PKCS#12 or JKS."},
+		{Name: "keystore-password", Env: env + "KEYSTORE_PASSWORD", Secret: true, Help: "Its password."},
+		{Name: "private-key", Env: env + "PRIVATE_KEY", Path: true, Help: "The client's key, if it has a PEM file of its own."},
+		{Name: "key-password", Env: env + "KEY_PASSWORD", Secret: true, Help: "The key's password, if it has its own."},
+	}
 }
 
 var webSocketHeaders = []Header{
