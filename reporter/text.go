@@ -35,6 +35,9 @@ func printable(text string) string {
 		text = logCommands.Replace(text)
 	}
 	unsafe := func(r rune) bool {
+		if r < utf8.RuneSelf {
+			return r < ' ' || r == 0x7f
+		}
 		return unicode.IsControl(r) || r == utf8.RuneError || unicode.Is(unicode.Bidi_Control, r) || r == '\u2028' || r == '\u2029'
 	}
 	if !strings.ContainsFunc(text, unsafe) {

@@ -148,6 +148,10 @@ func ToFloat(v any, bits int) (float64, *Misfit) {
 	if err != nil {
 		return 0, Misfitf("is too large for a %d-bit float", bits)
 	}
+	// A float keeps any 6 digits and a double any 15, which spares most numbers the proof below.
+	if (len(n) <= 6 || bits == 64 && len(n) <= 15) && !strings.ContainsAny(string(n), "eE") {
+		return f, nil
+	}
 	keeps := func(decimals int) bool {
 		return value.Compare(n, value.Number(strconv.FormatFloat(f, 'e', decimals, bits))) == 0
 	}

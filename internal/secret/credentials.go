@@ -8,8 +8,8 @@ const maxValue = 8192
 const shortReach = 24
 
 // credentials finds the labelled values in text (name: value, name=value, "name": "value", name == value) and the
-// passwords of URLs.
-func credentials(text string) []stretch {
+// passwords of URLs. Those whose label names neither a secret nor a user are left out, unless anyLabel is set.
+func credentials(text string, anyLabel bool) []stretch {
 	var found []stretch
 	for i := 0; i < len(text); i++ {
 		if text[i] == '@' {
@@ -25,19 +25,24 @@ func credentials(text string) []stretch {
 			found = append(found, userInfo(text, i+len("://"))...)
 			continue
 		}
-		labelEnd := len(strings.TrimRight(text[:i], " \t\"'\\]!"))
-		labelStart := len(strings.TrimRightFunc(text[:labelEnd], isLabelRune))
+		labelEnd := backOver(text, i, isAfterLabel)
+		labelStart := backOver(text, labelEnd, isLabelByte)
 		if labelStart == labelEnd {
 			continue
 		}
-		label, before := text[labelStart:labelEnd], strings.TrimRight(text[:labelStart], " \t@#/")
-		// A header or a variable has its line to itself, and its value may hold spaces. A form's does not.
-		ownLine := (before == "" || strings.HasSuffix(before, "\n")) && (text[i] == ':' || labelEnd < i || strings.HasSuffix(text[:labelStart], "@"))
-		certain, login := IsName(label) || signsURL(text[:labelStart], label), isLogin(label) || strings.HasSuffix(text[:labelStart], "@")
+		label, isVariable := text[labelStart:labelEnd], strings.HasSuffix(text[:labelStart], "@")
+		certain, login := IsName(label) || signsURL(text[:labelStart], label), isLogin(label) || isVariable
 		reach := len(text)
-		if !certain && !login { // only a short secret is of interest here, since a long one is found anywhere
+		switch {
+		case certain || login:
+		case anyLabel: // only a short secret is of interest here, since a long one is found anywhere
 			reach = min(i+shortReach, reach)
+		default:
+			continue
 		}
+		// A header or a variable has its line to itself, and its value may hold spaces. A form's does not.
+		before := strings.TrimRight(text[:labelStart], " \t@#/")
+		ownLine := (before == "" || strings.HasSuffix(before, "\n")) && (text[i] == ':' || labelEnd < i || isVariable)
 		c := valueAfter(text[:reach], i, ownLine)
 		c.certain, c.login = certain, login
 		if c.start < c.end {
@@ -50,18 +55,28 @@ func credentials(text string) []stretch {
 	return found
 }
 
-func isLabelRune(r rune) bool {
-	return 'a' <= r && r <= 'z' || 'A' <= r && r <= 'Z' || '0' <= r && r <= '9' || r == '_' || r == '-'
+// backOver returns where the run of such bytes starts that ends before text[end].
+func backOver(text string, end int, is func(byte) bool) int {
+	for end > 0 && is(text[end-1]) {
+		end--
+	}
+	return end
+}
+
+func isAfterLabel(c byte) bool {
+	return c == ' ' || c == '\t' || c == '"' || c == '\'' || c == '\\' || c == ']' || c == '!'
+}
+
+func isLabelByte(c byte) bool { return isWordByte(c) || c == '_' || c == '-' }
+
+func isWordByte(c byte) bool {
+	return 'a' <= c && c <= 'z' || 'A' <= c && c <= 'Z' || '0' <= c && c <= '9'
 }
 
 // signsURL reports whether a label is the query parameter that makes a presigned address a credential.
 func signsURL(before, label string) bool {
 	inQuery := strings.HasSuffix(before, "?") || strings.HasSuffix(before, "&")
 	return inQuery && (label == "sig" || strings.HasSuffix(strings.ToLower(label), "signature"))
-}
-
-func isLogin(name string) bool {
-	return strings.EqualFold(name, "username") || strings.EqualFold(name, "user")
 }
 
 // valueAfter finds the value that follows the separator at text[at].
@@ -132,7 +147,7 @@ func property(text string, at int) []stretch {
 
 // element finds the text of the XML element whose start tag ends at text[at].
 func element(text string, at int) []stretch {
-	nameStart := len(strings.TrimRightFunc(text[:at], isLabelRune))
+	nameStart := backOver(text, at, isLabelByte)
 	if nameStart == 0 || !strings.ContainsRune("<:", rune(text[nameStart-1])) || !IsName(text[nameStart:at]) {
 		return nil
 	}

@@ -27,7 +27,7 @@ func (e encoded) writtenAs(inner stretch) stretch {
 func encodedWords(text string) iter.Seq[encoded] {
 	return func(yield func(encoded) bool) {
 		for start, end := 0, 0; end <= len(text); end++ {
-			if end < len(text) && (isLabelRune(rune(text[end])) || text[end] == '+' || text[end] == '/') {
+			if end < len(text) && (isLabelByte(text[end]) || text[end] == '+' || text[end] == '/') {
 				continue
 			}
 			if end-start >= minEncoded {

@@ -3,6 +3,7 @@ package secret
 import (
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"apigenie/internal/diag"
 )
@@ -56,7 +57,7 @@ func maskLoneValue(line string) string {
 // propertyName returns a line up to its value, if it is a client's setting such as basic.auth.user.info=x.
 func propertyName(line string) (string, bool) {
 	name := strings.TrimSpace(line[:max(strings.IndexAny(line, ":="), 0)])
-	isName := !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && !isLabelRune(r) })
+	isName := !strings.ContainsFunc(name, func(r rune) bool { return r != '.' && (r >= utf8.RuneSelf || !isLabelByte(byte(r))) })
 	isProperty := isName && slices.ContainsFunc(strings.Split(name, "."), func(word string) bool {
 		return word != name && slices.Contains([]string{"auth", "sasl", "ssl", "oauth"}, word)
 	})

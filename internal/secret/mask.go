@@ -25,7 +25,7 @@ func (s *Set) Mask(text string) string {
 	if s.known[text] {
 		return Redacted
 	}
-	hidden := slices.DeleteFunc(credentials(text), func(c stretch) bool {
+	hidden := slices.DeleteFunc(credentials(text, len(s.known) > 0), func(c stretch) bool {
 		declared, known := s.known[text[c.start:c.end]]
 		return !c.certain && !declared && (!known || !c.login)
 	})
@@ -84,8 +84,6 @@ func (s *Set) find(text string, layers int, searched map[string]int) (found []st
 // startOf hashes the first two bytes of a text.
 func startOf(text string) int { return (int(text[0])<<5 ^ int(text[1])) % len(Set{}.starts) }
 
-func isWordByte(c byte) bool { return isLabelRune(rune(c)) && c != '-' && c != '_' }
-
 // MaskField hides the whole of a text that is named as a secret, and otherwise the secrets in it.
 func (s *Set) MaskField(name, text string) string {
 	if s == nil || text == "" {
@@ -100,27 +98,51 @@ func (s *Set) MaskField(name, text string) string {
 	return s.Mask(text)
 }
 
-// MaskValue copies v with its secrets hidden, keeping its shape.
+// MaskValue returns v with its secrets hidden, keeping its shape. What holds none is shared with v, not copied.
 func (s *Set) MaskValue(name string, v any) any {
-	switch v := v.(type) {
+	masked, _ := s.maskValue(name, v)
+	return masked
+}
+
+func (s *Set) maskValue(name string, v any) (_ any, changed bool) {
+	switch typed := v.(type) {
 	case nil, bool:
-		return v
+		return v, false
 	case []any:
-		items := make([]any, len(v))
-		for i, item := range v {
-			items[i] = s.MaskValue(name, item)
-		}
-		return items
+		return s.maskItems(name, typed)
 	case *value.Object:
-		object := &value.Object{}
-		for key, member := range v.All() {
-			object.Set(s.Mask(key), s.MaskValue(memberName(name, key), member))
-		}
-		return object
+		return s.maskMembers(inheritedName(name), typed)
 	}
 	text := value.Text(v)
 	if masked := s.MaskField(name, text); masked != text {
-		return masked
+		return masked, true
 	}
-	return v
+	return v, false
+}
+
+func (s *Set) maskItems(name string, items []any) (_ []any, changed bool) {
+	for i, item := range items {
+		if masked, hides := s.maskValue(name, item); hides {
+			if !changed {
+				items, changed = slices.Clone(items), true
+			}
+			items[i] = masked
+		}
+	}
+	return items, changed
+}
+
+func (s *Set) maskMembers(inherited string, object *value.Object) (_ *value.Object, changed bool) {
+	result, done := object, 0
+	for key, member := range object.All() {
+		maskedKey := s.Mask(key)
+		masked, hides := s.maskValue(cmp.Or(inherited, key), member)
+		if !changed && (hides || maskedKey != key) {
+			result, changed = object.First(done), true
+		}
+		if done++; changed {
+			result.Set(maskedKey, masked)
+		}
+	}
+	return result, changed
 }

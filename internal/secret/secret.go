@@ -2,6 +2,7 @@
 package secret
 
 import (
+	"cmp"
 	"encoding/base64"
 	"encoding/hex"
 	"maps"
@@ -118,23 +119,6 @@ func ordinary(secret string) bool {
 	return len(secret) < prefixLength || len(secret) <= 8 && (only(unicode.IsLetter) || only(unicode.IsDigit))
 }
 
-var nameEndings = []string{
-	"password", "passwd", "passphrase", "pwd", "secret", "token", "jwt", "apikey", "privatekey", "secretkey",
-	"accesskey", "subscriptionkey", "authorization", "cookie", "credential", "credentials",
-	"xauth", "authkey", "masterkey", "functionskey", "clientassertion",
-}
-
-// IsName reports whether a header, field or variable of this name holds a secret.
-func IsName(name string) bool {
-	letters := strings.Map(func(r rune) rune {
-		if unicode.IsLetter(r) {
-			return unicode.ToLower(r)
-		}
-		return -1
-	}, name)
-	return slices.ContainsFunc(nameEndings, func(ending string) bool { return strings.HasSuffix(letters, ending) })
-}
-
 // Learn registers text if its name says that it is a secret, along with the credentials inside it.
 func (s *Set) Learn(name, text string) {
 	if !IsName(name) {
@@ -173,24 +157,16 @@ func (s *Set) LearnValue(name string, v any) {
 			s.LearnValue(name, item)
 		}
 	case *value.Object:
+		inherited := inheritedName(name)
 		for key, member := range v.All() {
-			s.LearnValue(memberName(name, key), member)
+			s.LearnValue(cmp.Or(inherited, key), member)
 		}
 	}
 }
 
-// memberName is the name that decides whether an object's member is secret. All that is inside credentials or tokens
-// is; an authorization that has members is more likely a payment's.
-func memberName(object, key string) string {
-	if object != "" && IsName(strings.TrimSuffix(object, "s")) && !strings.HasSuffix(strings.ToLower(object), "authorization") {
-		return strings.TrimSuffix(object, "s")
-	}
-	return key
-}
-
 // LearnText registers the credentials that stand in free text, such as a URL or a form.
 func (s *Set) LearnText(text string) {
-	for _, c := range credentials(text) {
+	for _, c := range credentials(text, false) {
 		if found := text[c.start:c.end]; c.certain && !strings.Contains(found, "{{") {
 			s.Add(found)
 			if decoded, err := url.QueryUnescape(found); err == nil {

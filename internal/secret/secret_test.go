@@ -127,3 +127,25 @@ func TestALongLineIsNotCopiedForEachWord(t *testing.T) {
 		t.Errorf("it ends with %q", masked[len(masked)-30:])
 	}
 }
+
+func TestEveryEndingNamesASecretHoweverItIsSpelled(t *testing.T) {
+	for _, ending := range nameEndings {
+		spaced := strings.Join(strings.Split(strings.ToUpper(ending), ""), "_")
+		for name, want := range map[string]bool{ending: true, "größe-" + spaced + "_2": true, ending + "é": false, ending + "x": false} {
+			if IsName(name) != want {
+				t.Errorf("%s: want %v", name, want)
+			}
+		}
+	}
+}
+
+func TestMaskingLeavesTheValueAsItWas(t *testing.T) {
+	const text = `{"a":[1,{"b":2},{"c":3,"token":"t","d":4}],"tokens":{"x":5},"key-0123456789":6}`
+	v, _ := value.Parse([]byte(text))
+	var s Set
+	s.Add("key-0123456789")
+	const want = `{"a":[1,{"b":2},{"c":3,"token":"[redacted]","d":4}],"tokens":{"x":"[redacted]"},"[redacted]":6}`
+	if got := value.JSON(s.MaskValue("", v)); got != want || value.JSON(v) != text {
+		t.Errorf("got %s, and left %s", got, value.JSON(v))
+	}
+}

@@ -73,6 +73,15 @@ func (o *Object) Set(key string, v any) {
 	}
 }
 
+// First is a new object with the first n members.
+func (o *Object) First(n int) *Object {
+	first := &Object{}
+	for _, m := range o.members[:n] {
+		first.Set(m.key, m.value)
+	}
+	return first
+}
+
 // Keys lists the keys in order.
 func (o *Object) Keys() []string {
 	keys := make([]string, o.Len())

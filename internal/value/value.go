@@ -41,6 +41,8 @@ func Text(v any) string {
 	switch v := v.(type) {
 	case string:
 		return v
+	case Number:
+		return string(v)
 	case Binary:
 		return v.String()
 	default:
