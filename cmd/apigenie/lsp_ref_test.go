@@ -80,6 +80,7 @@ func TestEditorRunsARefAgainWhenAValueThatItUsedIsReplaced(t *testing.T) {
 		{"GET URL?{{$uuid}}", "{{source}}"},
 		{"GET URL?{{$uuid}}\n> {% client.global.set('g', response.body) %}", "{{g}}"},
 		{"GET URL?{{$uuid}}\n{{\nexports.v = response.body\n}}", "{{v}}"},
+		{"GET URL?{{$uuid}}\n> {% client.global.set('g', response.body) %}", "{{$global.g}}"},
 		{"@id = {{$uuid}}\nGET URL", "{{id}}"},
 	} {
 		c := startEditor(t, object{"showsResults": true})

@@ -130,7 +130,7 @@ func (e *engine) lookUp(name string) (any, bool) {
 
 // global is nil if no script of the run has set the name.
 func (e *engine) global(name string) goja.Value {
-	v, ok := e.scope.Globals.Load(name)
+	v, ok := e.scope.Global(name)
 	if !ok {
 		return nil
 	}
