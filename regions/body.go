@@ -93,7 +93,10 @@ func guessStyle(all []parser.Line) bodyStyle {
 // compileBody returns nil if the lines hold nothing to send.
 func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecord bool) *body {
 	if style.dropComments {
-		lines = trimLines(slices.DeleteFunc(slices.Clone(lines), parser.Line.IsComment), parser.Line.IsBlank)
+		if slices.ContainsFunc(lines, parser.Line.IsComment) {
+			lines = slices.DeleteFunc(slices.Clone(lines), parser.Line.IsComment)
+		}
+		lines = trimLines(lines, parser.Line.IsBlank)
 	}
 	if len(lines) == 0 {
 		return nil
@@ -107,7 +110,7 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 			b.chunks = append(b.chunks, chunk{text: text})
 		}
 	}
-	var run []diag.Span
+	run := make([]diag.Span, 0, len(lines))
 	for _, line := range lines {
 		if line.Kind != parser.FileLine && line.Kind != parser.TemplateFileLine {
 			span := line.Span

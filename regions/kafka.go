@@ -33,8 +33,8 @@ func (c *compilation) compileFormats(written headers) *kafkaSettings {
 }
 
 // hideUserInfo masks what stands before the @ of an address, whose line may be quoted.
-func (c *compilation) hideUserInfo(address diag.Span) {
-	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: c.template(address, false), parse: asText}, "")
+func (c *compilation) hideUserInfo(address *expr.Template) {
+	written := resolve(&resolver{scope: c.trial}, &setting[string]{template: address, parse: asText}, "")
 	if _, rest, hasScheme := strings.Cut(written, "://"); hasScheme {
 		written = rest
 	}
@@ -44,14 +44,15 @@ func (c *compilation) hideUserInfo(address diag.Span) {
 }
 
 func (c *compilation) compileKafka(k *kafkaSettings, request *parser.Request, written headers) {
-	c.hideUserInfo(request.URL[0])
+	address := c.template(request.URL[0], false)
+	c.hideUserInfo(address)
 	for _, more := range request.URL[1:] {
 		c.report(diag.Errorf("url.invalid", "a Kafka address has only one line").At(more).WithHint("put a blank line before the body"))
 	}
 	k.access, k.group = c.compileAccess(written), newSetting(c, written.value("group"), "header.value.invalid", parseGroup)
 	k.acks, k.compression, k.isolation = c.choice(written, "acks"), c.choice(written, "compression"), c.choice(written, "isolation")
 	k.config = c.configSetting(written.value("config"))
-	k.address = newSetting(c, request.URL[0], "url.invalid", func(text string) (kafka.Address, error) {
+	k.address = settingOf(c, address, "url.invalid", func(text string) (kafka.Address, error) {
 		if scheme, found := strings.CutSuffix(strings.ToLower(text), "://"); found && k.config != nil && strings.TrimSuffix(scheme, "s") == "kafka" {
 			return kafka.Address{Secure: scheme == "kafkas"}, nil // the config names the servers
 		}

@@ -43,7 +43,7 @@ func (c *compilation) compileMQTT(request *parser.Request, written headers, flag
 	for _, more := range request.URL[1:] {
 		c.report(diag.Errorf("url.invalid", "a broker's address has only one line").At(more).WithHint("put a blank line before the body"))
 	}
-	c.hideUserInfo(request.URL[0])
+	c.hideUserInfo(c.template(request.URL[0], false))
 	return &mqttSettings{
 		address: newSetting(c, request.URL[0], "url.invalid", func(text string) (mqtt.Address, error) { return mqtt.ParseAddress(text, saysSecure(request)) }),
 		access:  c.compileAccess(written), version: c.choice(written, "version"), insecure: len(flags["no-reject-unauthorized"]) > 0,

@@ -145,6 +145,9 @@ func aRegion(method string) string {
 
 // choice compiles a header of the present region that has choices.
 func (c *compilation) choice(written headers, name string) *setting[string] {
+	if len(written[name]) == 0 {
+		return nil
+	}
 	table, _ := HeadersOf(c.region.Method)
 	header, _ := findHeader(table, name)
 	return newSetting(c, written.value(name), "header.value.invalid", oneOf(header))
