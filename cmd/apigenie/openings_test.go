@@ -20,15 +20,11 @@ import (
 // openings has the script for a page whose first block needs more than apigenie run NAME.http. Each page's first
 // block is in the folder, as NAME.http or NAME.sh.
 var openings = map[string]string{
-	"assertions": "apigenie run two-orders.http",
-	"generate":   "sh -e generate.sh",
-	"load":       "apigenie run --mock order-service.http load.http",
-	"mocks":      "apigenie run --embedded --mock mocks.http kafka.http",
-	"recording":  "apigenie run staging.http && sh -e recording.sh",
+	"generate":  "sh -e generate.sh",
+	"load":      "apigenie run --mock order-service.http load.http",
+	"mocks":     "apigenie run --embedded --mock mocks.http kafka.http",
+	"recording": "apigenie run staging.http && sh -e recording.sh",
 }
-
-// illustrations are first blocks for a service that is not among the examples.
-var illustrations = []string{"mqtt", "sse", "websocket"}
 
 // TestThePagesOpenWithWhatRuns gives each page a cluster and an example shop of its own.
 func TestThePagesOpenWithWhatRuns(t *testing.T) {
@@ -42,13 +38,12 @@ func TestThePagesOpenWithWhatRuns(t *testing.T) {
 		name = strings.TrimSuffix(path.Base(name), ".md")
 		if first := fence.FindStringSubmatch(page); first != nil {
 			files[name+"."+first[1]] = first[2]
-			if first[1] == "http" && !slices.Contains(examples, first[2]) && !slices.Contains(illustrations, name) {
+			if first[1] == "http" && !slices.Contains(examples, first[2]) {
 				scripts[name] = cmp.Or(scripts[name], "apigenie run "+name+".http")
 			}
 		}
 	}
 	const broker = "KAFKA kafka://localhost:9092\n"
-	files["two-orders.http"] = broker + "topic: shop.orders\nkey: cust-1\n\n{\"sku\": \"A-1\"}\n===\n# @key cust-2\n{\"sku\": \"B-2\"}\n###\n# @expect 2\n" + files["assertions.http"]
 	files["order-service.http"] = "# @respond\n" + broker + "group: order-service\nsubscribe: orders.commands\ntopic: orders.events\n\n{\"accepted\": true}\n"
 	files["staging.http"] = "KAFKA kafka://staging:9092\ntopic: orders\n\n{}\n"
 
