@@ -9,6 +9,7 @@ import (
 	"apigenie/internal/codec"
 	"apigenie/internal/diag"
 	"apigenie/internal/event"
+	"apigenie/internal/expr"
 	"apigenie/internal/wire"
 	"apigenie/kafka"
 )
@@ -95,6 +96,7 @@ func (a *Application) newStandIn(e *endpoint, subscriptions []subscription) *sta
 	s := &standIn{guard: &a.mu, conversation: &conversation{
 		endpoint: &endpoint{conn: e.conn, url: e.url, schemas: e.schemas.registryOnly()}, session: a.session, region: region, plan: region.exchange,
 		result: &event.Result{Region: region.Region, Status: event.Passed}, exchange: &exchange{own: a.own},
+		scope:         expr.NewScope(&expr.Variables{}, a.session.Secrets),
 		subscriptions: subscriptions, produces: asyncapi.Send, hears: a.receives,
 	}}
 	s.codecs = s.newCodecs()

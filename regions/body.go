@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"apigenie/assert"
 	"apigenie/internal/diag"
 	"apigenie/internal/expr"
 	"apigenie/internal/value"
@@ -101,6 +102,7 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 	if len(lines) == 0 {
 		return nil
 	}
+	c.checkLostAssertion(lines[len(lines)-1].Span.Trim())
 	b := &body{span: lines[0].Span.Trim(), lineEnd: style.lineEnd, isFile: len(lines) == 1 && lines[0].Kind == parser.FileLine}
 	add := func(style bodyStyle, spans ...diag.Span) {
 		if len(spans) > 0 {
@@ -138,6 +140,16 @@ func (c *compilation) compileBody(lines []parser.Line, style bodyStyle, hasRecor
 		}
 	}
 	return b
+}
+
+// checkLostAssertion refuses a body that ends with an assertion which lacks a ?, and would be sent in place of being checked.
+func (c *compilation) checkLostAssertion(last diag.Span) {
+	if !strings.HasPrefix(last.Text(), "? ") {
+		return
+	}
+	if _, mistakes := assert.Compile(last.From(len("?")).Trim(), slices.Concat(assert.OnHTTP, assert.OnExchange)); len(mistakes) == 0 {
+		c.report(diag.Errorf("assert.syntax", "an assertion starts with ??").At(last).WithHint("to send this line as it is, put the body in a < file"))
+	}
 }
 
 // includeFile adds a < file to the body. For a <@ file it returns the text, which is a template.

@@ -57,7 +57,7 @@ func (h *history) moveOn(key topicKey, start wire.Mark) wire.Mark {
 	if moved, ok := h.onward[key]; ok {
 		start = moved
 	}
-	mark := wire.Mark{Topic: key.topic, Offsets: maps.Clone(start.Offsets)}
+	mark := wire.Mark{Topic: key.topic, Offsets: maps.Clone(start.Offsets), Log: start.Log}
 	for _, partition := range slices.Concat(slices.Collect(maps.Keys(start.Offsets)), []int32{0}) { // a new topic has at least one
 		place := wire.Place{Log: h.logs[key], Partition: partition, Offset: mark.Offsets[partition]}
 		for ; h.dealt[place] != counts; place.Offset++ {

@@ -171,7 +171,7 @@ func (f *fileRun) marks(ctx context.Context, c *conversation, topics []string) (
 		case !ok && !since.whole[c.conn]:
 			late = append(late, topic)
 		case c.plan.from != nil || !c.plan.isKafka():
-			marks = append(marks, wire.Mark{Topic: topic, Offsets: taken.mark.Offsets})
+			marks = append(marks, wire.Mark{Topic: topic, Offsets: taken.mark.Offsets, Log: taken.mark.Log})
 		default:
 			marks = append(marks, f.moveOn(key, taken.mark))
 		}

@@ -40,10 +40,7 @@ func (p *Plan) asker() func(*expr.Question) (string, error) {
 
 func (p *Plan) ask(q *expr.Question) (string, error) {
 	if p.prompt == nil {
-		if q.Default == "" {
-			return "", unanswered(q.Name, "…")
-		}
-		return q.Default, nil
+		return defaultAnswer(q)
 	}
 	description := q.Name
 	if offer := cmp.Or(q.Default, strings.Join(q.Choices, ", ")); offer != "" && !q.Hidden {
@@ -51,6 +48,14 @@ func (p *Plan) ask(q *expr.Question) (string, error) {
 	}
 	answer, err := p.prompt(q.Name, description, q.Hidden)
 	return cmp.Or(answer, q.Default), err
+}
+
+// defaultAnswer is for where nobody can be asked.
+func defaultAnswer(q *expr.Question) (string, error) {
+	if q.Default == "" {
+		return "", unanswered(q.Name, "…")
+	}
+	return q.Default, nil
 }
 
 func unanswered(name, answer string) *diag.Finding {

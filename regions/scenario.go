@@ -237,7 +237,7 @@ func (s *Scenario) fork(ctx context.Context) *fileRun {
 	base := s.rig.file
 	f := &fileRun{session: base.session, lane: base.fork(), plan: base.plan, scope: base.scope.Fork(), statuses: maps.Clone(base.statuses), turn: s.index, history: newHistory(), brokers: base.brokers, sockets: sockets{}}
 	f.scope.KeepSecretsIn(&secret.Set{})
-	f.scope.Ask, f.scope.Globals, f.scope.Token = nil, &f.globals, f.session.tokenService(ctx, f.scope)
+	f.scope.Ask, f.scope.Globals, f.scope.Token = defaultAnswer, &f.globals, f.session.tokenService(ctx, f.scope)
 	f.equip(ctx, f.scope)
 	f.scope.Enter(s.index)
 	return f

@@ -72,6 +72,9 @@ func (c *conversation) explain(ctx context.Context, finding *diag.Finding) {
 	case c.count == 0 && c.plan.socket != nil:
 	case c.skipped == [reasons]int{ownRecord: c.skipped[ownRecord]} && c.count == 0:
 		finding.Hint = "is the service running, and does it write to this topic?"
+		if c.parts == 0 && c.plan.from == nil && slices.ContainsFunc(statuses, hasOlderRecords) {
+			finding.Hint += " What it wrote before this run counts only under @from, such as # @from earliest"
+		}
 	}
 	c.result.Fail(finding)
 	if c.nearest.reason <= producedEarlier {
@@ -146,4 +149,8 @@ func watched(statuses []wire.TopicStatus) []string {
 func (c *conversation) show(record *codec.Record) string {
 	c.scope.Secrets().LearnValue("", record.Object())
 	return record.String()
+}
+
+func hasOlderRecords(topic wire.TopicStatus) bool {
+	return slices.ContainsFunc(topic.Partitions, func(p wire.PartitionStatus) bool { return p.Start > 0 })
 }

@@ -230,7 +230,7 @@ func (c *compilation) undefined(name string, within []*expr.Definition) *diag.Fi
 		return undefined.WithHint("pass --env with an environment that defines it: %s", strings.Join(environments, ", "))
 	}
 	if _, known := c.meant[name]; !known && len(c.meant) < maxSuggestions {
-		c.meant[name] = diag.Nearest(name, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier)))
+		c.meant[name] = diag.Nearest(name, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier), builtinFor(name)))
 	}
 	if meant := c.meant[name]; meant != "" {
 		return undefined.Correcting(name, meant)
@@ -257,4 +257,12 @@ func (c *compilation) needsOfDefinition(d *expr.Definition, region int, within [
 		}
 	}
 	return n
+}
+
+// builtinFor finds the dynamic variable that a name is, but for its $.
+func builtinFor(name string) []string {
+	if slices.ContainsFunc(expr.Functions, func(f expr.Function) bool { return slices.Contains(f.Names, "$"+name) }) {
+		return []string{"$" + name}
+	}
+	return nil
 }

@@ -24,8 +24,12 @@ func (p *process) generateCommand() *cobra.Command {
 		Use:     "generate --spec FILE",
 		Short:   "Write a .http suite from an AsyncAPI document",
 		Example: "  apigenie generate --spec asyncapi.yaml --invalid -o contract.http",
-		Args:    cobra.NoArgs,
-		RunE:    func(*cobra.Command, []string) error { return p.generate(f) },
+		RunE: func(_ *cobra.Command, args []string) error {
+			if len(f.specs) == 0 || len(args) > 0 {
+				return usage("generate needs a document, named with --spec")
+			}
+			return p.generate(f)
+		},
 	}
 	flags := command.Flags()
 	flags.StringArrayVar(&f.specs, "spec", nil, "the AsyncAPI document in `FILE` (repeatable)")
@@ -37,9 +41,6 @@ func (p *process) generateCommand() *cobra.Command {
 }
 
 func (p *process) generate(f generateFlags) error {
-	if len(f.specs) == 0 {
-		return usage("generate needs a document, named with --spec")
-	}
 	contract, err := p.loadContract(f.specs)
 	if err != nil {
 		return err

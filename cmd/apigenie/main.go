@@ -7,6 +7,8 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -56,12 +58,17 @@ func (p *process) execute(ctx context.Context, args []string) int {
 		Use:          "apigenie",
 		Short:        "Run .http files with KAFKA and HTTP regions, and check them against AsyncAPI contracts",
 		SilenceUsage: true, SilenceErrors: true,
+		DisableSuggestions: true, // cobra's are several lines within the error
 	}
 	root.AddCommand(p.runCommand(), p.loadCommand(), p.reportCommand(), p.versionCommand(), p.checkCommand(), p.generateCommand(), p.mockCommand(), p.initCommand())
 	root.AddCommand(p.brokerCommand(), p.recordCommand(), p.replayCommand(), p.lspCommand())
 	for _, command := range root.Commands() {
 		p.complete(command)
 	}
+	if slices.Equal(args, []string{"--version"}) {
+		args = []string{"version"}
+	}
+	root.SetHelpFunc(p.withPlainSwitches(root.HelpFunc()))
 	root.SetArgs(args)
 	root.SetOut(p.stdout)
 	root.SetErr(p.stderr)
@@ -70,11 +77,27 @@ func (p *process) execute(ctx context.Context, args []string) int {
 		return int(code)
 	}
 	finding := diag.From(err, "usage")
+	if root.SuggestionsMinimumDistance = 2; command == root && len(args) > 0 {
+		if near := root.SuggestionsFor(args[0]); len(near) > 0 {
+			finding.Hint = "did you mean " + near[0] + "?"
+		}
+	}
 	if finding.Code == "usage" && finding.Hint == "" {
 		finding.Hint = "see " + command.CommandPath() + " --help"
 	}
 	p.console(p.stderr).Findings(diag.List{finding})
 	return int(exitUnusable)
+}
+
+// withPlainSwitches leaves out what pflag writes after the name of every switch.
+func (p *process) withPlainSwitches(help func(*cobra.Command, []string)) func(*cobra.Command, []string) {
+	return func(command *cobra.Command, args []string) {
+		const values = "[=true|false]"
+		var text strings.Builder
+		command.SetOut(&text)
+		help(command, args)
+		_, _ = io.WriteString(p.stdout, strings.ReplaceAll(text.String(), values, strings.Repeat(" ", len(values))))
+	}
 }
 
 // interruptible turns the first Ctrl-C into the end of a context. Before it is called there is nothing to report, and

@@ -69,8 +69,9 @@ func (p *project) compileMocks(paths []string, findings *diag.List) *suite {
 func (p *project) compileSuite(f *runFlags, arguments []string) (*suite, diag.List) {
 	paths, findings := expandPaths(arguments, f.mocks)
 	mocks := p.mocksFor(f, paths, arguments)
-	if len(mocks) > len(f.mocks) {
-		paths, findings = expandPaths(arguments, mocks)
+	// A project's mocks are no tests, even where they are not played.
+	if others := p.mocksFor(&runFlags{embedded: true}, paths, arguments); len(others) > 0 {
+		paths, findings = expandPaths(arguments, slices.Concat(f.mocks, others))
 	}
 	if p.loadSpecs(f.specs); p.findings.HasErrors() { // without its contract, a file would show mistakes that it does not have
 		return &suite{}, slices.Concat(findings, p.findings)
