@@ -33,7 +33,7 @@ function order(a, b) {
 const mixesWholes = (a, b) => (isLong(a) || isLong(b)) && [a, b].every(v => typeof v === 'bigint' || Number.isSafeInteger(v));
 const narrowed = whole => isLong(whole) ? whole : Number(whole);
 const isPlain = (a, b) => typeof a !== 'object' && typeof b !== 'object' && typeof a !== 'bigint' && typeof b !== 'bigint';
-const hasDecimal = (a, b) => a instanceof Decimal || b instanceof Decimal;
+const hasDecimal = (a, b) => typeof a === 'object' && a instanceof Decimal || typeof b === 'object' && b instanceof Decimal;
 const equal = (a, b) => hasDecimal(a, b) ? a != null && b != null && order(a, b) === 0 : a == b;
 
 const parseRounding = JSON.parse;
@@ -55,20 +55,21 @@ const { isInteger, isFinite } = Number;
 Number.isInteger = v => isInteger(v) || typeof v === 'bigint' && isLong(v);
 Number.isFinite = v => isFinite(v) || isLong(v);
 
+// Two plain numbers are tested for in place, since a call or an instanceof costs goja more than all the rest.
 return {
   decimal, isDecimal, isLong, parse: host.parse,
   '==': equal,
   '!=': (a, b) => !equal(a, b),
-  '<': (a, b) => hasDecimal(a, b) ? order(a, b) < 0 : a < b,
-  '<=': (a, b) => hasDecimal(a, b) ? order(a, b) <= 0 : a <= b,
-  '>': (a, b) => hasDecimal(a, b) ? order(a, b) > 0 : a > b,
-  '>=': (a, b) => hasDecimal(a, b) ? order(a, b) >= 0 : a >= b,
+  '<': (a, b) => typeof a === 'number' && typeof b === 'number' || !hasDecimal(a, b) ? a < b : order(a, b) < 0,
+  '<=': (a, b) => typeof a === 'number' && typeof b === 'number' || !hasDecimal(a, b) ? a <= b : order(a, b) <= 0,
+  '>': (a, b) => typeof a === 'number' && typeof b === 'number' || !hasDecimal(a, b) ? a > b : order(a, b) > 0,
+  '>=': (a, b) => typeof a === 'number' && typeof b === 'number' || !hasDecimal(a, b) ? a >= b : order(a, b) >= 0,
   '+'(a, b) {
-    if (isPlain(a, b)) return a + b;
+    if (typeof a === 'number' && typeof b === 'number' || isPlain(a, b)) return a + b;
     if (hasDecimal(a, b) && (typeof a === 'string' || typeof b === 'string')) return `${a}${b}`;
     return mixesWholes(a, b) ? narrowed(BigInt(a) + BigInt(b)) : a + b;
   },
-  '-': (a, b) => !isPlain(a, b) && mixesWholes(a, b) ? narrowed(BigInt(a) - BigInt(b)) : a - b,
+  '-': (a, b) => typeof a === 'number' && typeof b === 'number' || !mixesWholes(a, b) ? a - b : narrowed(BigInt(a) - BigInt(b)),
   negate: v => isDecimal(v) ? decimal(v.text[0] === '-' ? v.text.slice(1) : `-${v.text}`) : -v,
   typeOf: v => isLong(v) ? 'number' : typeof v,
   // convert is a call of Number or parseInt.
