@@ -30,7 +30,7 @@ func (b *bench) payloads() {
 	ours := func(schema, text string) []string {
 		headers := ""
 		if text != "" {
-			headers = fmt.Sprintf("registry: %s\nschema: %s\nregister: true\nsubject: %s\n", registry.URL(), b.file(schema, text), schema)
+			headers = fmt.Sprintf("registry: %s\nschema: %s\nregister: true\n", registry.URL(), b.file(schema, text))
 		}
 		region := fmt.Sprintf("# @expect 1\nKAFKA %s\ntopic: %s\nsubscribe: %s\n%s\n< %s\n\n?? body $[0].lines[%d].sku == Z-9\n", b.broker, in, out, headers, body, lines-1)
 		return []string{b.apigenie, "run", b.file(schema+".http", region)}
