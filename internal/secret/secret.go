@@ -8,6 +8,7 @@ import (
 	"maps"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"unicode"
@@ -91,14 +92,16 @@ func (s *Set) addForm(form string, asWord bool) {
 	}
 }
 
-// forms lists the spellings of a secret that are distinctive enough to be masked anywhere. Escapes need none.
+// forms lists the spellings of a secret that are distinctive enough to be masked anywhere. The commonest escapes
+// are among them, for where undoing fails: in bytes that are not UTF-8, and after a stray % or backslash.
 func forms(secret string) []string {
 	if ordinary(secret) {
 		return []string{base64.StdEncoding.EncodeToString([]byte(secret))}
 	}
-	digits := hex.EncodeToString([]byte(secret))
+	digits, quoted, query := hex.EncodeToString([]byte(secret)), strconv.Quote(secret), url.QueryEscape(secret)
 	list := []string{
-		secret, digits, strings.ToUpper(digits), url.QueryEscape(secret), strings.ReplaceAll(secret, " ", "+"),
+		secret, digits, strings.ToUpper(digits), strings.ReplaceAll(secret, " ", "+"),
+		value.Escape(secret), quoted[1 : len(quoted)-1], query, strings.ReplaceAll(query, "+", "%20"), url.PathEscape(secret),
 		strings.NewReplacer("~", "~0", "/", "~1").Replace(secret), strings.TrimLeft(secret, "0"), // in a JSON pointer, and as a number
 	}
 	for _, encoding := range []*base64.Encoding{base64.StdEncoding, base64.URLEncoding} {

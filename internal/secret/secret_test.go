@@ -78,6 +78,22 @@ func TestEscapesAreSeenThrough(t *testing.T) {
 	}
 }
 
+func TestEscapesThatCannotBeUndoneAreStillMasked(t *testing.T) {
+	for secret, texts := range map[string][]string{
+		"caf\xe9\"pass":  {value.Escape("caf\xe9\"pass"), `caf\xe9\"pass`}, // Latin-1
+		`take "this" 1`: {`C:\take \"this\" 1`},
+		"be nice@home":  {"100%be%20nice@home", "100%be%20nice%40home"},
+	} {
+		s := &Set{}
+		s.Add(secret)
+		for _, text := range texts {
+			if masked := s.Mask(text); !strings.HasSuffix(masked, Redacted) {
+				t.Errorf("%s is shown as %s", text, masked)
+			}
+		}
+	}
+}
+
 func TestAnEncodedDocumentIsSeenThrough(t *testing.T) {
 	s := &Set{}
 	s.Add("a&b-s3cret")
