@@ -2,7 +2,6 @@ package assert
 
 import (
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -23,30 +22,36 @@ func (b Bound) blindSpot(o *expr.Response) string {
 		}
 		return ""
 	}
-	records, steps := o.Records, b.path.Tokens()
+	records, steps := o.Records, b.path.Stem().Tokens()
 	if b.subject == Sent {
 		records = o.Sent
 	}
-	if len(steps) > 0 {
-		i, err := strconv.Atoi(steps[0])
-		if i < 0 {
-			i += len(records)
+	if len(steps) == 0 {
+		if b.path.Many() && b.path.EndsInName() && b.operator.Names[0] == notExists { // a filter may compare a text as a whole
+			return b.opaqueAmong(records...)
 		}
-		switch {
-		case err != nil:
-			return fmt.Sprintf("%s is an array: pick an item first, as in $[0].%s", b.subject, steps[0])
-		case len(steps) == 1:
-			return ""
-		case i < 0 || i >= len(records):
-			return "there is no record " + steps[0]
-		}
-		records = records[i : i+1]
-	} else if !b.path.Many() || !b.path.EndsInName() { // a filter may compare a text as a whole
 		return ""
 	}
-	i := slices.IndexFunc(records, func(r *codec.Record) bool { return r.DecodedValue().IsOpaque() && len(r.Value) > 0 })
-	if i >= 0 && b.subject == Body && b.operator.Names[0] == notExists {
-		return fmt.Sprintf("record %s is not JSON, so no path can look into it", records[i].Where())
+	i, err := strconv.Atoi(steps[0])
+	if i < 0 {
+		i += len(records)
+	}
+	switch {
+	case err != nil:
+		return fmt.Sprintf("%s is an array: pick an item first, as in $[0].%s", b.subject, steps[0])
+	case len(steps) == 1 && !b.path.Many():
+		return ""
+	case i < 0 || i >= len(records):
+		return "there is no record " + steps[0]
+	}
+	return b.opaqueAmong(records[i])
+}
+
+func (b Bound) opaqueAmong(records ...*codec.Record) string {
+	for _, record := range records {
+		if b.subject == Body && record.DecodedValue().IsOpaque() && len(record.Value) > 0 {
+			return fmt.Sprintf("record %s is not JSON, so no path can look into it", record.Where())
+		}
 	}
 	return ""
 }

@@ -111,6 +111,14 @@ func TestAbsenceIsProvenOnlyWhereAPathCanLook(t *testing.T) {
 	if !holdsOfRecords(t, "body $[?(@ == 'b')] !exists", "a") || !holdsOfRecords(t, "body $[0].length == 1", "a") {
 		t.Error("a record of text cannot be tested as a whole")
 	}
+	for _, text := range []string{"body $[0].errors[*] count == 0", "body $[0].items[*].error !exists", "body $[0]..password !exists"} {
+		if holdsOfRecords(t, text) || holdsOfRecords(t, text, "down") || !holdsOfRecords(t, text, "{}", "another record's text") {
+			t.Errorf("%s does not go by the record that it picks", text)
+		}
+	}
+	if holdsOfRecords(t, "body $.errors[*] count == 0", `{"errors": [1]}`) {
+		t.Error("a path that picks no record holds")
+	}
 	for text, bodies := range map[string][2]string{
 		"body error !exists": {"", "down"}, "body $.errors[*] count == 0": {"{}", "down"}, "body $..password !exists": {"[]", "password=1"},
 		"body !includes Köln": {`{"city": "Bonn"}`, `{"city": "K\u00f6ln"}`}, "body includes a/b": {`["a\/b"]`, `["a"]`},

@@ -77,7 +77,7 @@ func parseSteps(text string) (steps []step, ok bool) {
 	return steps, true
 }
 
-// stepsOf converts an expression that selects at most one value.
+// stepsOf converts an expression as far as it selects at most one value, and reports whether that is all of it.
 func stepsOf(x jp.Expr) (steps []step, definite bool) {
 	for _, fragment := range x {
 		switch f := fragment.(type) {
@@ -87,10 +87,19 @@ func stepsOf(x jp.Expr) (steps []step, definite bool) {
 		case jp.Nth:
 			steps = append(steps, step{index: int(f), isIndex: true})
 		default:
-			return nil, false
+			return steps, false
 		}
 	}
 	return steps, true
+}
+
+// Stem is the path as far as it selects at most one value.
+func (p Path) Stem() Path {
+	if p.query == nil {
+		return p
+	}
+	steps, _ := stepsOf(p.query.expr)
+	return Path{steps: steps}
 }
 
 // Many reports whether the path can select several values.
