@@ -22,34 +22,47 @@ type filePath struct {
 type guardedText struct {
 	*expr.Template
 	value diag.Span
-	// lead is what the file itself writes at the start of the value, as in @path = ./out/{{order.id}}.
-	lead string
+	// lead is the pieces that the file itself writes at the start of the value, as in @path = {{out}}/{{order.id}}.
+	lead []*expr.Template
 }
 
 // filePath takes a template that has been checked. IsForeign picks the placeholders to guard.
 func (c *compilation) filePath(whole *expr.Template, isForeign func(*expr.Template) bool) *filePath {
-	compile := func(text diag.Span) *expr.Template {
-		t, _ := expr.Compile(expr.Plain, "", text)
-		return t
-	}
 	path, rest := &filePath{dir: c.dir, span: whole.Span}, whole.Span
 	for _, p := range slices.Backward(whole.Placeholders()) {
-		if isForeign(compile(p.Span)) {
+		if isForeign(plainTemplate(p.Span)) {
 			at := p.Span.Start - rest.Start
-			path.guarded = slices.Insert(path.guarded, 0, guardedText{compile(rest.From(at)), p.Span, c.leadOf(p.Reference)})
+			path.guarded = slices.Insert(path.guarded, 0, guardedText{plainTemplate(rest.From(at)), p.Span, c.leadOf(p.Reference, isForeign, nil)})
 			rest = rest.Slice(0, at)
 		}
 	}
-	path.start = compile(rest)
+	path.start = plainTemplate(rest)
 	return path
 }
 
-func (c *compilation) leadOf(r *expr.Reference) (lead string) {
+// plainTemplate is for a text whose mistakes are reported elsewhere.
+func plainTemplate(text diag.Span) *expr.Template {
+	t, _ := expr.Compile(expr.Plain, "", text)
+	return t
+}
+
+// leadOf follows a variable's definition up to the first value that is foreign, or that may differ at each use.
+func (c *compilation) leadOf(r *expr.Reference, isForeign func(*expr.Template) bool, within []*expr.Definition) (lead []*expr.Template) {
 	if r == nil {
-		return ""
+		return nil
 	}
-	if d := c.plan.variables.Lookup(r.Whole, c.region.index, nil); d != nil && strings.Contains(d.Template.Span.Text(), "{{") {
-		lead, _, _ = strings.Cut(d.Template.Span.Text(), "{{")
+	d := c.plan.variables.Lookup(r.Whole, c.region.index, within)
+	if d == nil || slices.Contains(within, d) {
+		return nil
+	}
+	rest := d.Template.Span
+	for _, p := range plainTemplate(rest).Placeholders() {
+		lead = append(lead, plainTemplate(rest.Slice(0, p.Span.Start-rest.Start)))
+		piece := plainTemplate(p.Span)
+		if p.Reference == nil || isForeign(piece) {
+			return append(lead, c.leadOf(p.Reference, isForeign, append(within, d))...)
+		}
+		lead, rest = append(lead, piece), rest.From(p.Span.End-rest.Start)
 	}
 	return lead
 }
@@ -70,8 +83,13 @@ func (p *filePath) resolve(scope *expr.Scope, code string) (string, error) {
 	folders := make([]string, len(p.guarded))
 	for i := 0; i < len(p.guarded) && err == nil; i++ {
 		var text string
-		if text, err = p.guarded[i].Text(scope); strings.HasPrefix(text, p.guarded[i].lead) {
-			written, text = written+p.guarded[i].lead, text[len(p.guarded[i].lead):]
+		text, err = p.guarded[i].Text(scope)
+		for _, piece := range p.guarded[i].lead {
+			own, err := piece.Text(scope)
+			if err != nil || !strings.HasPrefix(text, own) { // a script or a later definition has changed it
+				break
+			}
+			written, text = written+own, text[len(own):]
 		}
 		folders[i], written = filepath.Dir(resolvePath(p.dir, written+"name")), written+text
 	}
