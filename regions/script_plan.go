@@ -34,6 +34,9 @@ type compiledScript struct {
 	looksAtBody bool
 }
 
+// otherBodies drops the words that evidently mean a request's body, or a field of a record's value.
+var otherBodies = strings.NewReplacer("request.body", "request", "value.body", "value", "value.records", "value")
+
 // lookAtRecords reports whether one of the region's own scripts would pass or fail on what the region reads.
 func (s *scripts) lookAtRecords() bool {
 	return slices.ContainsFunc(s.onResponse, func(one *compiledScript) bool { return one.looksAtBody && !one.Everywhere })
@@ -157,7 +160,7 @@ func (c *compilation) compileScript(written parser.Script) *compiledScript {
 		code = source.Span(0, len(source.Text))
 		c.supplyScripts([]parser.Script{{Code: code}})
 	}
-	words := strings.FieldsFunc(code.Text(), func(r rune) bool { return !isNameRune(r) })
+	words := strings.FieldsFunc(otherBodies.Replace(code.Text()), func(r rune) bool { return !isNameRune(r) })
 	compiled.looksAtBody = slices.Contains(words, "response") &&
 		slices.ContainsFunc(words, func(word string) bool { return word == "body" || word == "parsedBody" || word == "records" })
 	var findings diag.List
