@@ -50,7 +50,7 @@ func TestScripts(t *testing.T) {
 					"exits": exits, "repeat": repeat, "json": checkJSON, "xml": checkXML, "windows": saveAsWindows,
 					"topic": createTopic, "produce": produce, "commit": endTransaction, "consume": consume, "await": await,
 					"echoer": startEchoer, "allow": allow, "groups": listGroups, "topics": listTopics,
-					"cluster": startCluster, "halt": haltCluster, "disturb": disturb, "grow": growTopic,
+					"cluster": startCluster, "halt": haltCluster, "disturb": disturb, "grow": growTopic, "drop": dropTopic,
 					"member": startMember, "committed": printCommits, "commitat": commitAt, "registry": startRegistry, "issuer": startIssuer,
 					"web": startWeb, "mosquitto": startMosquitto, "sockets": startSockets,
 				},

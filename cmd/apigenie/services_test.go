@@ -86,6 +86,17 @@ func growTopic(ts *testscript.TestScript, _ bool, args []string) {
 	})
 }
 
+// drop TOPIC deletes a topic.
+func dropTopic(ts *testscript.TestScript, _ bool, args []string) {
+	admin, _ := peerOf(ts).admin(nil)
+	_, err := admin.DeleteTopic(peerOf(ts).context(), args[0])
+	ts.Check(err)
+	until(ts, "the topic to go", func() bool {
+		topics, err := admin.ListTopics(peerOf(ts).context())
+		return err == nil && !topics.Has(args[0])
+	})
+}
+
 // disturb keeps moving the leaders of the script's own cluster, and cutting its connections.
 func disturb(ts *testscript.TestScript, _ bool, _ []string) {
 	p, stopped := peerOf(ts), make(chan struct{})
