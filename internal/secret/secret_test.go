@@ -80,7 +80,7 @@ func TestEscapesAreSeenThrough(t *testing.T) {
 
 func TestEscapesThatCannotBeUndoneAreStillMasked(t *testing.T) {
 	for secret, texts := range map[string][]string{
-		"caf\xe9\"pass":  {value.Escape("caf\xe9\"pass"), `caf\xe9\"pass`}, // Latin-1
+		"caf\xe9\"pass": {value.Escape("caf\xe9\"pass"), `caf\xe9\"pass`}, // Latin-1
 		`take "this" 1`: {`C:\take \"this\" 1`},
 		"be nice@home":  {"100%be%20nice@home", "100%be%20nice%40home"},
 	} {
