@@ -38,7 +38,7 @@ func (f *fileRun) endStandIns(ctx context.Context) {
 	}
 	f.session.settle(ctx, f.lane, f.standIns)
 	for _, s := range f.standIns {
-		hasChecks := s.region.Selected && (s.plan.expect != nil || len(s.region.assertions) > 0)
+		hasChecks := s.region.Selected && (s.plan.expect != nil || s.region.hasTests())
 		outcome, err := s.end(ctx, hasChecks && !f.cutShort)
 		if f.judge(ctx, s.region, s.scope, s.result, outcome, err); hasChecks && outcome == nil && s.result.Status == event.Passed {
 			s.result.Status = event.Skipped
