@@ -85,11 +85,11 @@ func (s *Session) settle(ctx context.Context, own *lane, ending []*standIn) {
 	for round, sending := 0, true; sending && round < maxRounds && ctx.Err() == nil; round++ {
 		sending = false
 		for _, each := range all {
-			before := each.lengths().sent + each.result.Unlisted.Sent
+			before := each.sentSoFar()
 			if each.err == nil {
 				each.err = each.catchUp(ctx, each.take)
 			}
-			sending = sending || len(all) > 1 && each.lengths().sent+each.result.Unlisted.Sent > before
+			sending = sending || len(all) > 1 && each.sentSoFar() > before
 		}
 	}
 	for _, each := range all {
@@ -97,6 +97,13 @@ func (s *Session) settle(ctx context.Context, own *lane, ending []*standIn) {
 			each.resume(ctx)
 		}
 	}
+}
+
+// sentSoFar takes the guard, since a file that runs beside this one may have a paused mock send.
+func (s *standIn) sentSoFar() int {
+	s.guard.Lock()
+	defer s.guard.Unlock()
+	return len(s.result.Sent) + s.result.Unlisted.Sent
 }
 
 // end closes a paused stand-in. The outcome is nil unless it is to be judged.

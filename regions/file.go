@@ -224,6 +224,7 @@ func (f *fileRun) judge(ctx context.Context, region *Region, scope *expr.Scope, 
 			result.Fail(failure)
 		}
 	}
+	f.collect(scope, result) // an expression may call a function that has tests or logs
 }
 
 // remember keeps a region's response, and learns the secrets that later regions will take from it.

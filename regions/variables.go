@@ -230,7 +230,7 @@ func (c *compilation) undefined(name string, within []*expr.Definition) *diag.Fi
 		return undefined.WithHint("pass --env with an environment that defines it: %s", strings.Join(environments, ", "))
 	}
 	if _, known := c.meant[name]; !known && len(c.meant) < maxSuggestions {
-		c.meant[name] = diag.Nearest(name, slices.Concat(sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier), builtinFor(name)))
+		c.meant[name] = diag.Nearest(name, slices.Concat(sortedKeys(c.local), sortedKeys(variables.File), sortedKeys(variables.Overrides), sortedKeys(variables.Environment), sortedKeys(c.earlier), builtinFor(name)))
 	}
 	if meant := c.meant[name]; meant != "" {
 		return undefined.Correcting(name, meant)

@@ -57,13 +57,13 @@ func (p *process) loadCommand() *cobra.Command {
 }
 
 func (p *process) load(ctx context.Context, f *loadFlags, paths []string) error {
+	f.only, f.retainBytes = f.chooser(&f.selection), 32<<20
+	terminal := p.terminal(paths)
+	suite, options, findings := p.prepare(&f.runFlags, paths, terminal)
 	reports, err := p.openReports(f.reports, slices.Concat(paths, f.specs, f.mocks))
 	if err != nil {
 		return err
 	}
-	f.only, f.retainBytes = f.chooser(&f.selection), 32<<20
-	terminal := p.terminal(paths)
-	suite, options, findings := p.prepare(&f.runFlags, paths, terminal)
 	if !findings.HasErrors() || findings[len(findings)-1].Code == "run.empty" {
 		findings = append(slices.DeleteFunc(findings, func(f *diag.Finding) bool { return f.Code == "run.empty" }), f.check(suite)...)
 	}
