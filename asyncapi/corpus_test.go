@@ -73,7 +73,8 @@ func TestCorpusVerdicts(t *testing.T) {
 			if fault := cmp.Or(channel.fault, use.Message.Unchecked()); fault != nil {
 				t.Errorf("%s: %v", fault.Span, fault)
 			}
-			f := &fit{use: use, record: codec.Default.Record(&wire.Message{Value: want.Payload})}
+			// The corpus judges payloads alone, with no headers and no wire format.
+			f := &fit{use: use, unframed: true, record: codec.Default.Record(&wire.Message{Value: want.Payload})}
 			if f.checkPayload(use.Message.rules()); len(f.findings) == 0 {
 				fitting = append(fitting, use.Message)
 			}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"io"
 	"math"
 	"os"
@@ -154,6 +153,8 @@ func (p *process) openRecording(path string) (_ *io.SectionReader, release func(
 }
 
 func (p *process) replay(ctx context.Context, f *replayFlags, path string) error {
+	p.inputs = newInputs()
+	p.inputs.note(path)
 	contract, err := p.loadContract(f.specs)
 	if err != nil {
 		return err
@@ -179,8 +180,8 @@ func (p *process) replay(ctx context.Context, f *replayFlags, path string) error
 	defer release()
 	_, verdictPath, _ := strings.Cut(f.report, "=")
 	for _, written := range []string{verdictPath, f.http} {
-		if isSameFile(path, written) {
-			return usage("%s is the recording, and would be lost", written)
+		if p.inputs.has(written) {
+			return usage("%s is the recording or another input, and would be lost", written)
 		}
 	}
 	defer collectLazily(20)()
@@ -206,12 +207,6 @@ func (p *process) replay(ctx context.Context, f *replayFlags, path string) error
 		}
 	}
 	return code
-}
-
-func isSameFile(a, b string) bool {
-	first, errA := os.Stat(a)
-	second, errB := os.Stat(b)
-	return errors.Join(errA, errB) == nil && os.SameFile(first, second)
 }
 
 // play leaves what went wrong among the replay's findings, and returns exitUnusable if that was a refusal to start.

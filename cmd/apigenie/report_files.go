@@ -4,9 +4,11 @@ import (
 	"errors"
 	"maps"
 	"os"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 
 	"apigenie/internal/diag"
 	"apigenie/reporter"
@@ -50,6 +52,7 @@ func (p *process) openReports(arguments, inputs []string) (*reports, error) {
 			return nil, errors.Join(diag.Errorf("file.unwritable", "cannot write the report: %v", err), r.close())
 		}
 		r.files, r.outputs[i].Writer = append(r.files, file), file
+		signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE) // or "| head" would end the run before the file is written
 	}
 	return r, nil
 }

@@ -76,6 +76,10 @@ func setUp(t *testing.T, env *testscript.Env) error {
 	}
 	env.Setenv("PYTHON", python)
 	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	// Otherwise the search for environments would go on up into the temporary folder.
+	if err := os.MkdirAll(filepath.Join(env.WorkDir, "..", ".git"), 0o700); err != nil {
+		return err
+	}
 	replacer := strings.NewReplacer(variables...)
 	return filepath.WalkDir(env.WorkDir, func(path string, entry fs.DirEntry, err error) error {
 		if err != nil || entry.IsDir() {
