@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 	"math/big"
+	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -34,11 +35,11 @@ type anchor struct {
 // parseYAML gives the parser at most keysAtOnce keys of a mapping at a time.
 func parseYAML(source *diag.Source, keysAtOnce int) (*Node, error) {
 	r := &yamlReader{source: source, anchors: map[string]anchor{}}
-	tokens := lexer.Tokenize(source.Text)
+	tokens := slices.DeleteFunc(lexer.Tokenize(source.Text), func(t *token.Token) bool { return t.Type == token.CommentType })
 	if err := r.checkNesting(tokens); err != nil {
 		return nil, err
 	}
-	tokens, r.rest = cutMappings(tokens, keysAtOnce)
+	tokens, r.rest = cutMappings(withNullItems(tokens), keysAtOnce)
 	body, err := r.parse(tokens)
 	if err != nil {
 		return nil, err
@@ -51,6 +52,21 @@ func parseYAML(source *diag.Source, keysAtOnce int) (*Node, error) {
 		return nil, r.notYAML((*piece)[0], "this key is in no mapping")
 	}
 	return root, nil
+}
+
+// withNullItems writes out each item that is a dash alone. The parser would take the keys after it for that item.
+func withNullItems(tokens token.Tokens) token.Tokens {
+	all := make(token.Tokens, 0, len(tokens))
+	for i, t := range tokens {
+		all = append(all, t)
+		if t.Type != token.SequenceEntryType || i+1 == len(tokens) {
+			continue
+		}
+		if next := tokens[i+1].Position; next.Line > t.Position.Line && next.Column <= t.Position.Column {
+			all = append(all, token.New("null", "null", &token.Position{Line: t.Position.Line, Column: t.Position.Column + 1}))
+		}
+	}
+	return all
 }
 
 func (r *yamlReader) parse(tokens token.Tokens) (ast.Node, error) {

@@ -27,7 +27,7 @@ func cutMappings(tokens token.Tokens, size int) (kept token.Tokens, rest map[*to
 		if t.Type == token.DocumentHeaderType || t.Type == token.DocumentEndType {
 			open = open[:1]
 		}
-		if isKey = isKey && t.Type != token.CommentType; isKey || flowDepth == 0 && slices.Contains(entryStarts, t.Type) {
+		if isKey || flowDepth == 0 && slices.Contains(entryStarts, t.Type) {
 			for len(open) > 1 && open[len(open)-1].column > t.Position.Column {
 				open = open[:len(open)-1]
 			}

@@ -29,9 +29,11 @@ func TestAMappingInPiecesReadsTheSame(t *testing.T) {
 		"a:\n- b: 1\n  c: 2\n- b: 3\n  c: |\n    d: 4\ne: 5":         `{"a":[{"b":1,"c":2},{"b":3,"c":"d: 4\n"}],"e":5}`,
 		"a: &a\n  b: 1\n  c: &c\nd:\n  c: 2\n  <<: *a\n  b: *c":      `{"a":{"b":1,"c":null},"d":{"c":2,"b":null}}`,
 		"a: 1\nb: 2\n? c\n: 3\n&d d: 4\ne: *d\n...\n":                `{"a":1,"b":2,"c":3,"d":4,"e":"d"}`,
-		"a: 1\nb: 2\nc: 3\na: 4":                                     "line 4",
-		"a:\n    b: 1\n    c: 2\n  d: 3":                             "line 4",
-		"a: 1\nb: 2\n---\nc: 3":                                      "line 4",
+		"a: &a # note\nb: *a": `{"a":null,"b":null}`,
+		"a:\n- # note\nb:\n-\n-\n !!str 1\n-\n c: 2\n-\n&d d: 3": `{"a":[null],"b":[null,"1",{"c":2},null],"d":3}`,
+		"a: 1\nb: 2\nc: 3\na: 4":                                 "line 4",
+		"a:\n    b: 1\n    c: 2\n  d: 3":                         "line 4",
+		"a: 1\nb: 2\n---\nc: 3":                                  "line 4",
 	} {
 		for _, size := range []int{1, 2, longMapping} {
 			if got := readYAML(t, text, size); got != want {
