@@ -37,7 +37,9 @@ func Compile(source string) (Pattern, error) {
 	}, nil
 }
 
-var escapeClassOrDot = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)\\Q.*?\\E|\\.|\[(?:\\.|[^\\\]])*\]|\.`) })
+var escapeClassOrDot = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(?s)\\Q.*?\\E|\\.|\[(?:\[:\^?\w+:\]|\\.|[^\\\]])*\]|\.`)
+})
 
 var dotAll = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\(\?[a-zA-Z]*s`) })
 

@@ -8,7 +8,7 @@ func TestPatternsReadAsInJavaScript(t *testing.T) {
 		want         bool
 	}{
 		{`^.$`, "é", true}, {`^.$`, "\r", false}, {`^.$`, "\u2028", false}, {`^(?=.).$`, "\r", false}, {`(?is)^.$`, "\r", true},
-		{`^[.\]]\.\\.$`, `].\a`, true}, {`^[.]$`, "a", false}, {`^\.$`, "a", false},
+		{`^[.\]]\.\\.$`, `].\a`, true}, {`^[.]$`, "a", false}, {`^\.$`, "a", false}, {`^[[:alnum:].-]+$`, "a.b-1", true},
 		{`^a$`, "a\n", false}, {`^(?=a)a$`, "a\n", false}, {`^\s$`, "\u00a0", true}, {`^\s\d$`, " ٣", false},
 	} {
 		matches, err := Compile(c.source)
