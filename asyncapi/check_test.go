@@ -47,6 +47,7 @@ func TestSchemas(t *testing.T) {
 		{"{format: uri}", `"urn:a"`, `"a"`, "uri"},
 		{"{format: uri}", `"http://a/%7B"`, `"http://a/{id}"`, "uri"},
 		{"{format: uri-reference}", `"../a"`, `"a b"`, "uri-reference"},
+		{"{format: uri-template}", `"https://{host}:{port}/{a.b:3}{?c,d*}{#e}"`, `"/a/{b"`, "uri-template"},
 		{"{format: iri}", `"http://a/é"`, `"é"`, "iri"},
 		{"{format: email}", `"\"a b\"@example.com"`, `" a@example.com"`, "email"},
 		{"{format: hostname}", `"a.example.com"`, `"a.-b"`, "hostname"},
@@ -235,6 +236,24 @@ func TestDiscriminators(t *testing.T) {
 			{value: `{"kind": "a"}`, want: "/price is required"}, {value: `{"kind": "b"}`, want: "/price is required"}, {value: `{"kind": "c"}`},
 		}},
 	})
+}
+
+func TestEveryWayToExtendABase(t *testing.T) {
+	const pet, mapped = "Pet: {discriminator: kind}, ", "discriminator: {propertyName: kind, mapping: {Cat: Cat, Pet: Pet}}"
+	const cat = "{allOf: [$ref: '@Pet'], required: [lives]}"
+	for _, schemas := range []string{
+		pet + "Cat: {allOf: [" + cat + "]}",
+		pet + "Cat: {schemaFormat: application/schema+json, schema: " + cat + "}",
+		pet + "Alias: {$ref: '@Cat'}, Cat: " + cat,
+		"Pet: {" + mapped + "}, Cat: {anyOf: [" + cat + "]}",
+		"Pet: {" + mapped + "}, Cat: {" + mapped + ", allOf: [$ref: '@Pet'], required: [lives]}",
+		pet + "Cat: {allOf: [$ref: '@Pet'], discriminator: breed}, Manx: {allOf: [$ref: '@Cat'], required: [lives]}",
+	} {
+		document := strings.ReplaceAll(withPayload("{$ref: '@Pet'}")+"components: {schemas: {"+schemas+"}}", "@", "#/components/schemas/")
+		runScenarios(t, []scenario{{schemas, document, []probe{
+			{value: `{"kind": "Cat", "breed": "Manx", "lives": 9}`}, {value: `{"kind": "Cat", "breed": "Manx"}`, want: "/lives is required"},
+		}}})
+	}
 }
 
 func TestAHandshakesHeadersHaveNoCase(t *testing.T) {

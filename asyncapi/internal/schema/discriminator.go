@@ -59,7 +59,8 @@ func (c *compilation) withHeirs(own *jsonschema.Schema, base *tree.Node, entered
 	}
 	var branches []*jsonschema.Schema
 	for _, heir := range heirs.written {
-		branches = append(branches, c.schema(heir, nil))
+		heir = c.resolve(heir)
+		branches = append(branches, c.withHeirs(c.own(heir, nil), heir, append(slices.Clip(entered), base)))
 	}
 	s := c.blank(base)
 	s.AllOf = []*jsonschema.Schema{own}
@@ -70,7 +71,8 @@ func (c *compilation) withHeirs(own *jsonschema.Schema, base *tree.Node, entered
 // family is the schemas that a base's discriminator can name.
 type family struct {
 	written []*tree.Node
-	has     map[*tree.Node]bool // after references
+	// has holds them and their parts, after references. Coming to the base from one of these must not choose again.
+	has map[*tree.Node]bool
 }
 
 // heirsOf finds the components that have a base in their allOf, and the schemas in its mapping.
@@ -79,31 +81,39 @@ func (c *compilation) heirsOf(base *tree.Node) family {
 	if known {
 		return heirs
 	}
-	heirs.has = map[*tree.Node]bool{}
-	add := func(written *tree.Node) {
-		if target, _ := c.resolver.Resolve(written); target != base && !heirs.has[target] {
-			heirs.written, heirs.has[target] = append(heirs.written, written), true
-		}
-	}
 	for _, component := range c.components.Members() {
-		if c.extends(component, base, map[*tree.Node]bool{}) {
-			add(component)
+		if c.target(component) != base && c.extends(component, base, map[*tree.Node]bool{}) {
+			heirs.written = append(heirs.written, component)
 		}
 	}
 	for _, mapped := range base.Get("discriminator").Get("mapping").Members() {
-		add(c.mappedBy(mapped))
+		heir := c.mappedBy(mapped)
+		if c.target(heir) != base && !slices.ContainsFunc(heirs.written, func(n *tree.Node) bool { return c.target(n) == c.target(heir) }) {
+			heirs.written = append(heirs.written, heir)
+		}
+	}
+	heirs.has = map[*tree.Node]bool{}
+	for parts := slices.Clone(heirs.written); len(parts) > 0; parts = parts[1:] {
+		if part := c.target(parts[0]); part != base && !heirs.has[part] {
+			heirs.has[part], parts = true, append(parts, sameValue(part)...)
+		}
 	}
 	c.families[base] = heirs
 	return heirs
 }
 
-// extends passes over a broken reference, which is the fault of another schema than the base.
+// target is nil for a broken reference, which is reported where it is compiled.
+func (c *Compiler) target(n *tree.Node) *tree.Node {
+	n, _ = c.resolver.Resolve(n)
+	return n
+}
+
 func (c *Compiler) extends(n, base *tree.Node, seen map[*tree.Node]bool) bool {
-	if n, _ = c.resolver.Resolve(n); n == base || seen[n] {
+	if n = c.target(n); n == base || seen[n] {
 		return n == base
 	}
 	seen[n] = true
-	return slices.ContainsFunc(n.Get("allOf").List(), func(part *tree.Node) bool { return c.extends(part, base, seen) })
+	return c.extends(Wrapped(n), base, seen) || slices.ContainsFunc(n.Get("allOf").List(), func(part *tree.Node) bool { return c.extends(part, base, seen) })
 }
 
 // mappedBy reads a mapping's value, which is a component's name or else a reference.
@@ -138,7 +148,7 @@ func (c *compilation) discriminate(n *tree.Node, written []*tree.Node, branches 
 func (c *compilation) mappedNames(n, branch *tree.Node) (names []string) {
 	own := c.resolve(branch)
 	for _, mapped := range n.Get("discriminator").Get("mapping").Members() {
-		if target, _ := c.resolver.Resolve(c.mappedBy(mapped)); target == own || mapped.Text() == own.Key {
+		if c.target(c.mappedBy(mapped)) == own || mapped.Text() == own.Key {
 			names = append(names, mapped.Key)
 		}
 	}

@@ -5,7 +5,9 @@ import (
 	"math/big"
 	"net/mail"
 	"net/netip"
+	"regexp"
 	"strings"
+	"sync"
 	"unicode"
 
 	"github.com/santhosh-tekuri/jsonschema/v5"
@@ -21,8 +23,10 @@ func formatCheck(name string) func(v any) bool {
 		return ofText(func(text string) bool { return holds(text) && library(text) })
 	}
 	switch name {
-	case "date", "date-time", "time", "uuid", "ipv6", "json-pointer", "relative-json-pointer", "uri-template":
+	case "date", "date-time", "time", "uuid", "ipv6", "json-pointer", "relative-json-pointer":
 		return library
+	case "uri-template": // the library parses it as a URL, which a variable in the host or the port is not
+		return ofText(uriTemplate().MatchString)
 	case "uri", "uri-reference":
 		return also(func(text string) bool {
 			return !strings.ContainsFunc(text, func(r rune) bool { return r > unicode.MaxASCII || isOutsideIRI(r) })
@@ -53,6 +57,12 @@ func formatCheck(name string) func(v any) bool {
 		return nil
 	}
 }
+
+// uriTemplate is the grammar of RFC 6570.
+var uriTemplate = sync.OnceValue(func() *regexp.Regexp {
+	const variable = `(?:[\w.]|%[[:xdigit:]]{2})+(?::[1-9]\d{0,3}|\*)?`
+	return regexp.MustCompile(`^(?:[^\x00- "<>\\^\x60{|}]|\{[+#./;?&]?` + variable + `(?:,` + variable + `)*\})*$`)
+})
 
 func isOutsideIRI(r rune) bool { return r <= ' ' || strings.ContainsRune("\"<>\\^`{|}", r) }
 
