@@ -30,7 +30,7 @@ func (c *compaction) consider(topic string) {
 
 // watchPolicies notes the requests that may change a topic's policy. Only the brokers know whether one did.
 func (c *Cluster) watchPolicies() {
-	for _, key := range []kmsg.Key{kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs} {
+	for _, key := range []kmsg.Key{kmsg.CreateTopics, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs} {
 		c.Intercept(key, func(request kmsg.Request) kmsg.Response {
 			switch r := request.(type) {
 			case *kmsg.CreateTopicsRequest:
@@ -47,8 +47,6 @@ func (c *Cluster) watchPolicies() {
 				for _, resource := range r.Resources {
 					c.compaction.consider(resource.ResourceName)
 				}
-			default:
-				c.compaction.stale.Store(true)
 			}
 			return nil
 		})

@@ -7,12 +7,19 @@ import (
 	"github.com/twmb/franz-go/pkg/kadm"
 	"github.com/twmb/franz-go/pkg/kerr"
 	"github.com/twmb/franz-go/pkg/kgo"
+	"github.com/twmb/franz-go/pkg/kmsg"
 
 	"apigenie/kafka/kafkatest"
 )
 
 func TestOnlyATopicThatIsCompactedNowNeedsKeys(t *testing.T) {
 	ctx, c := bounded(t), kafkatest.New(t, kafkatest.Options{Topics: []kafkatest.Topic{{Name: "t"}}})
+	for _, key := range []kmsg.Key{kmsg.IncrementalAlterConfigs, kmsg.DeleteTopics} {
+		c.Intercept(key, func(kmsg.Request) kmsg.Response { // another client's records come just before the change
+			c.RequireKeys()
+			return nil
+		})
+	}
 	admin := kadm.NewClient(connect(t, c))
 	expect := func(step string, want error) {
 		t.Helper()

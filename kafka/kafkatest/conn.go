@@ -21,7 +21,7 @@ type conn struct {
 	// held is what has been read of the current request and not yet passed on, and rest is how much more it has.
 	held []byte
 	rest int
-	// watched holds the frame.Header of each request whose answer needs mending, by its correlation id.
+	// watched holds the frame.Header of each request whose answer needs mending or noting, by its correlation id.
 	watched  sync.Map
 	loggedIn atomic.Bool
 }
@@ -55,7 +55,7 @@ func (c *conn) nextRequest() error {
 	trusted := c.loggedIn.Load() || len(cluster.options.Users) == 0
 	c.held, c.rest = start, header.Length-len(start)
 	switch header.Key {
-	case kmsg.ApiVersions, kmsg.SASLHandshake:
+	case kmsg.ApiVersions, kmsg.SASLHandshake, kmsg.CreateTopics, kmsg.DeleteTopics, kmsg.AlterConfigs, kmsg.IncrementalAlterConfigs:
 		c.watched.Store(header.ID, header)
 	case kmsg.SASLAuthenticate:
 		c.watched.Store(header.ID, header)
@@ -120,6 +120,8 @@ func (c *conn) mend(response kmsg.Response) {
 	case *kmsg.SASLAuthenticateResponse:
 		// PLAIN ends with nothing, and SCRAM with the server's proof.
 		c.loggedIn.Store(r.ErrorCode == 0 && (len(r.SASLAuthBytes) == 0 || bytes.HasPrefix(r.SASLAuthBytes, []byte("v="))))
+	case *kmsg.CreateTopicsResponse, *kmsg.DeleteTopicsResponse, *kmsg.AlterConfigsResponse, *kmsg.IncrementalAlterConfigsResponse:
+		c.owner.cluster.compaction.stale.Store(true) // only now is the change sure to show
 	}
 }
 
