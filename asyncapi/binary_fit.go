@@ -47,6 +47,11 @@ func (p part) namesID(h wire.Header) bool {
 	return len(h.Value) > 0 && (h.Name == p.idHeader || strings.HasPrefix(h.Name, p.apicurio))
 }
 
+// HasPayloadIDHeader reports whether a header holds the id of the payload's schema, in Confluent's or Apicurio's way.
+func HasPayloadIDHeader(m *wire.Message) bool {
+	return slices.ContainsFunc(m.Headers, payloadPart.namesID)
+}
+
 // hasSchema reports whether a codec read a key or a payload as Avro or Protobuf.
 func hasSchema(decoded codec.Decoded) bool {
 	return decoded.Err == nil && (decoded.Format == avro.Format || decoded.Format == protobuf.Format)

@@ -88,7 +88,7 @@ func (c *conversation) frame(out *outgoing, key, value bool) error {
 		}
 		schema, framing := out.verdict.Uses[0].Wire(side.isKey)
 		wanted := schema != nil && s.configured || framing != asyncapi.FramingUndeclared
-		if _, hasID := record.Header(codec.IDHeader(side.isKey)); hasID && schema == nil && framing == asyncapi.FramingInHeader {
+		if schema == nil && framing == asyncapi.FramingInHeader && asyncapi.HasPayloadIDHeader(record.Message) {
 			continue // the region wrote it
 		}
 		if !open || !wanted || *data == nil || s.offline {
