@@ -244,6 +244,7 @@ func TestEveryWayToExtendABase(t *testing.T) {
 	for _, schemas := range []string{
 		pet + "Cat: {allOf: [" + cat + "]}",
 		pet + "Cat: {schemaFormat: application/schema+json, schema: " + cat + "}",
+		"Pet: {schemaFormat: application/schema+json, schema: {discriminator: kind}}, Cat: " + cat,
 		pet + "Alias: {$ref: '@Cat'}, Cat: " + cat,
 		"Pet: {" + mapped + "}, Cat: {anyOf: [" + cat + "]}",
 		"Pet: {" + mapped + "}, Cat: {" + mapped + ", allOf: [$ref: '@Pet'], required: [lives]}",

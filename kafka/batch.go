@@ -110,7 +110,7 @@ func (q *queue) settle(response *sarama.ProduceResponse) error {
 		if finding, ok := err.(*diag.Finding); ok && len(block.RecordErrors) > 0 && block.RecordErrors[0].BatchIndexErrorMessage != nil { //nolint:errorlint // refusal does not wrap
 			finding.Details = []string{*block.RecordErrors[0].BatchIndexErrorMessage}
 		}
-		if t, ok := errors.AsType[transient](err); ok && block.Offset > 0 { // a leader that stepped down after it had appended
+		if t, ok := errors.AsType[transient](err); ok && block.Offset > 0 { // a leader that stepped down after it had appended; 0 may mean none
 			return transient{t.Finding, true}
 		}
 		return err
