@@ -102,7 +102,8 @@ func (b *bench) editor() {
 	b.compare("5,000 lines: after an edit in a directive", edit, "a bare parse", parse, 2)
 	edit, parse = edits(0, len("@"), "x", "b")
 	b.compare("5,000 lines: after an edit that changes every region", edit, "a bare parse", parse, 0)
-	short := open("short.http", text[:strings.Index(text, "### Order 3\n")])
+	above, _, _ = strings.Cut(text, "### Order 3\n")
+	short := open("short.http", above)
 	for _, request := range []string{"hover", "completion"} {
 		asking := func(uri string) time.Duration {
 			var times []time.Duration

@@ -82,7 +82,8 @@ func Serve(ctx context.Context, in io.Reader, out, logs io.Writer, newBackend fu
 	s.backend = newBackend(s.files.read)
 	s.ctx, s.stop = context.WithCancel(ctx)
 	s.mu.Lock() // no message is handled before conn is set
-	s.conn = jsonrpc2.NewConn(ctx, newStream(in, out), s, jsonrpc2.SetLogger(s.log))
+	// The library would log each late answer to a request that we have given up, even after Serve has returned.
+	s.conn = jsonrpc2.NewConn(ctx, newStream(in, out, s.log), s, jsonrpc2.SetLogger(log.New(io.Discard, "", 0)))
 	s.tasks.Go(s.keepPublishing)
 	s.mu.Unlock()
 	select {

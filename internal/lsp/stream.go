@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"io"
+	"log"
 	"net/textproto"
 	"strconv"
 
@@ -14,14 +15,24 @@ import (
 // stream answers a message that it cannot understand and reads on, where the library's would end the connection.
 type stream struct {
 	jsonrpc2.ObjectStream
-	in *textproto.Reader
+	in  *textproto.Reader
+	log *log.Logger
 }
 
-func newStream(in io.Reader, out io.Writer) stream {
-	return stream{jsonrpc2.NewBufferedStream(pipe{in, out}, jsonrpc2.VSCodeObjectCodec{}), textproto.NewReader(bufio.NewReader(in))}
+func newStream(in io.Reader, out io.Writer, log *log.Logger) stream {
+	return stream{jsonrpc2.NewBufferedStream(pipe{in, out}, jsonrpc2.VSCodeObjectCodec{}), textproto.NewReader(bufio.NewReader(in)), log}
 }
 
+// ReadObject logs why it cannot read on. The library would do that only after it has let the server end.
 func (s stream) ReadObject(message any) error {
+	err := s.read(message)
+	if err != nil && !errors.Is(err, io.EOF) && !errors.Is(err, io.ErrUnexpectedEOF) {
+		s.log.Print("protocol error: ", err)
+	}
+	return err
+}
+
+func (s stream) read(message any) error {
 	for {
 		header, err := s.in.ReadMIMEHeader()
 		if err != nil {
