@@ -101,7 +101,7 @@ func (b *bench) editor() {
 	edit, parse = edits(strings.Count(above, "\n")+1, len("# @"), "x", "e")
 	b.compare("5,000 lines: after an edit in a directive", edit, "a bare parse", parse, 2)
 	edit, parse = edits(0, len("@"), "x", "b")
-	b.compare("5,000 lines: after an edit that changes every region", edit, "a bare parse", parse, 0)
+	b.compare("5,000 lines: after an edit that changes every region", edit, "a bare parse", parse, 2)
 	above, _, _ = strings.Cut(text, "### Order 3\n")
 	short := open("short.http", above)
 	for _, request := range []string{"hover", "completion"} {
