@@ -123,7 +123,7 @@ func (b *bench) editor() {
 	in, out := b.prefix+"editor.in", b.prefix+"editor.out"
 	defer b.topics(in, out)()
 	defer b.respond(in, out)()
-	uri = open("run.http", fmt.Sprintf(exchangeRegion, 0, b.broker, in, out))
+	uri = open("run.http", exchanges(1, b.broker, in, out, ""))
 	run := func() time.Duration {
 		var outcome struct{ Text string }
 		began := time.Now()

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/twmb/franz-go/pkg/kadm"
@@ -43,19 +42,23 @@ func (b *bench) respond(from, to string, work ...func()) (stop func()) {
 	return client.Close
 }
 
-const exchangeRegion = `### Exchange %d
+const exchangeRegion = `### Exchange %%d
 # @expect 1
 # @property correlationId {{$uuid}}
 KAFKA %s
 topic: %s
 subscribe: %s
-key: cust-1
+%skey: cust-1
 
 {"sku": "A-1"}
 
 ?? body $[0].sku == A-1
 
 `
+
+func exchanges(count int, broker, in, out, headers string) string {
+	return numbered(count, fmt.Sprintf(exchangeRegion, broker, in, out, headers))
+}
 
 // kcatScript does the same by hand: BROKER TOPIC REPLY-TOPIC [PRODUCER-OPTIONS CONSUMER-OPTIONS].
 const kcatScript = `set -e
@@ -71,11 +74,7 @@ func (b *bench) exchange() {
 	defer b.respond(in, out)()
 	bareLoop := b.build("./bench/bare/sarama")
 	ours := func(count int, flags ...string) []string {
-		var text strings.Builder
-		for i := range count {
-			fmt.Fprintf(&text, exchangeRegion, i, b.broker, in, out)
-		}
-		return append([]string{b.apigenie, "run", b.file(fmt.Sprintf("exchange%d.http", count), text.String())}, flags...)
+		return append([]string{b.apigenie, "run", b.file(fmt.Sprintf("exchange%d.http", count), exchanges(count, b.broker, in, out, ""))}, flags...)
 	}
 	bare := func(count int) []string { return []string{bareLoop, b.broker, in, out, strconv.Itoa(count)} }
 	spec := b.file("exchange.yaml", fmt.Sprintf(exchangeSpec, in, out))

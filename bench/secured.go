@@ -5,7 +5,6 @@ import (
 	"net"
 	"os"
 	"strconv"
-	"strings"
 
 	"apigenie/internal/registry/registrytest"
 )
@@ -19,11 +18,7 @@ func (b *bench) secured() {
 	defer registry.Close()
 	b.file("item.avsc", `{"type": "record", "name": "Item", "fields": [{"name": "sku", "type": "string"}]}`)
 	ours := func(name string, count int, broker, headers string) []string {
-		var text strings.Builder
-		for i := range count {
-			fmt.Fprintf(&text, strings.Replace(exchangeRegion, "key: ", headers+"key: ", 1), i, broker, in, out)
-		}
-		return []string{b.apigenie, "run", b.file(fmt.Sprintf("%s%d.http", name, count), text.String())}
+		return []string{b.apigenie, "run", b.file(fmt.Sprintf("%s%d.http", name, count), exchanges(count, broker, in, out, headers))}
 	}
 	withRegistry := "registry: " + registry.URL() + "\n"
 	execute(ours("register", 1, b.broker, withRegistry+"schema: ./item.avsc\nregister: true\n"))

@@ -166,11 +166,7 @@ func TestASendThatWasRefusedForNowIsRepeated(t *testing.T) {
 
 func TestAThrottledReaderLosesNothing(t *testing.T) {
 	cluster, conn := start(t, "a")
-	var fetches atomic.Int32
-	cluster.Intercept(kmsg.Fetch, func(request kmsg.Request) kmsg.Response {
-		if fetches.Add(1) > 2 {
-			return nil
-		}
+	interceptFirst(cluster, 2, kmsg.Fetch, func(request kmsg.Request) kmsg.Response {
 		response := request.ResponseKind().(*kmsg.FetchResponse)
 		response.ThrottleMillis = 50
 		return response

@@ -65,11 +65,7 @@ func describe(request kmsg.Request, epoch int32, leaders ...string) kmsg.Respons
 // A topic that is taken to be missing is read from its start, so its old records would count.
 func TestABrokerThatKnowsNothingYetIsNotBelieved(t *testing.T) {
 	cluster, _ := start(t, "old")
-	var requests atomic.Int32
-	cluster.Intercept(kmsg.Metadata, func(request kmsg.Request) kmsg.Response {
-		if requests.Add(1) > 2 {
-			return nil
-		}
+	interceptFirst(cluster, 2, kmsg.Metadata, func(request kmsg.Request) kmsg.Response {
 		return describe(request, 0)
 	})
 	if marks, err := connect(t, cluster.Addr()).Mark(bounded(t), []string{"t"}, wire.From{}); err != nil || marks[0].Offsets[0] != 1 {
@@ -111,11 +107,7 @@ func TestALaggingBrokerDoesNotCutTheEndShort(t *testing.T) {
 // From version 11 on, a broker that has become a follower answers from its own copy of the log, however short that is.
 func TestAFormerLeaderIsNotReadFrom(t *testing.T) {
 	cluster, conn := start(t, "a")
-	var fetches atomic.Int32
-	cluster.Intercept(kmsg.Fetch, func(request kmsg.Request) kmsg.Response {
-		if fetches.Add(1) > 1 {
-			return nil
-		}
+	interceptFirst(cluster, 1, kmsg.Fetch, func(request kmsg.Request) kmsg.Response {
 		partition := kmsg.FetchResponseTopicPartition{ErrorCode: kerr.NotLeaderForPartition.Code, RecordBatches: []byte{}}
 		if request.GetVersion() >= 11 {
 			partition.ErrorCode = kerr.OffsetOutOfRange.Code
@@ -205,4 +197,15 @@ func TestADamagedLogIsNotBlamedOnKeys(t *testing.T) {
 	if _, err := readAll(t, conn); err == nil || errors.Is(err, context.DeadlineExceeded) || diag.From(err, "").Hint != "" {
 		t.Errorf("got %#v", err)
 	}
+}
+
+// interceptFirst answers so many requests of a kind, and leaves the rest to the broker.
+func interceptFirst(cluster *kafkatest.Cluster, count int32, key kmsg.Key, answer func(kmsg.Request) kmsg.Response) {
+	var requests atomic.Int32
+	cluster.Intercept(key, func(request kmsg.Request) kmsg.Response {
+		if requests.Add(1) > count {
+			return nil
+		}
+		return answer(request)
+	})
 }

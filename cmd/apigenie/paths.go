@@ -50,7 +50,7 @@ func expandPaths(arguments, except []string) ([]string, diag.List) {
 func expandPath(argument string) ([]string, error) {
 	info, err := os.Stat(argument)
 	switch {
-	case err == nil && !info.IsDir() && slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(argument))):
+	case err == nil && !info.IsDir() && isDocument(argument):
 		return nil, diag.Errorf("usage", "%s is not a request file", argument).WithHint("an AsyncAPI document goes after --spec")
 	case argument == stdinPath || err == nil && !info.IsDir():
 		return []string{argument}, nil
